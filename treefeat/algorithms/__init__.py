@@ -1,0 +1,1 @@
+"""NumPy in, NumPy out: the searches behind the steps."""
