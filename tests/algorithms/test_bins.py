@@ -1,0 +1,232 @@
+from __future__ import annotations
+
+from itertools import combinations, pairwise
+from typing import Any
+
+import numpy as np
+import pytest
+from numpy.typing import NDArray
+from scipy.stats import chi2_contingency, entropy
+from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
+
+from treefeat.algorithms.bin_search import chi_square
+from treefeat.algorithms.bins import Limits, group_levels, supervised_edges, weight_of_evidence
+
+Array = NDArray[Any]
+
+METHODS = ["tree", "chimerge", "optimal"]
+CASES = [(method, n) for method in METHODS for n in (0, 2, 3) if (method, n) != ("chimerge", 0)]
+TRENDS = [None, "ascending", "descending", "auto"]
+
+
+def find(
+    x: Any, y: Any, method: str, n_classes: int, limits: Limits, weights: Any = None, totals: Any = None
+) -> list[float]:
+    x, y = np.asarray(x, dtype=float), np.asarray(y, dtype=int if n_classes else float)
+    edges = supervised_edges(x, y, weights, n_classes=n_classes, method=method, limits=limits, totals=totals)
+    return edges.tolist()
+
+
+def sample(seed: int, n_rows: int, n_values: int, n_classes: int) -> tuple[Array, Array]:
+    rng = np.random.default_rng(seed)
+    x = rng.integers(n_values, size=n_rows).astype(float)
+    y = np.sin(x / n_values * rng.uniform(2, 9) + rng.uniform(0, 6)) + rng.normal(size=n_rows)
+    return x, np.digitize(y, [0.0, 0.8][: n_classes - 1]) if n_classes else y
+
+
+def split(x: Array, values: Array, edges: Any) -> list[Array]:
+    bins = np.digitize(x, edges)
+    return [values[bins == i] for i in range(len(edges) + 1)]
+
+
+def allowed(parts: list[Array], limits: Limits) -> bool:
+    steps = np.diff([part.mean() for part in parts])
+    up, down = (steps >= -1e-12).all(), (steps <= 1e-12).all()
+    trend = {None: True, "ascending": up, "descending": down, "auto": up or down}[limits.monotonic]
+    return bool(trend) and len(parts) <= limits.max_bins and min(map(len, parts)) >= limits.min_weight
+
+
+def quality(parts: list[Array], n_classes: int, totals: Any = None) -> float:
+    if n_classes == 0:
+        return -sum(len(part) * part.var() for part in parts)
+    counts = np.array([np.bincount(part, minlength=n_classes) for part in parts])
+    if n_classes > 2:
+        return -float(counts.sum(axis=1) @ entropy(counts, axis=1))
+    bad, good = counts.sum(axis=0) if totals is None else totals
+    terms = [(p / good - n / bad) * np.log((p or 0.5) / good * bad / (n or 0.5)) for n, p in counts]
+    return sum(max(term, 0) for term in terms)
+
+
+@pytest.mark.parametrize(("n_classes", "monotonic"), [(3, None), *((n, t) for n in (0, 2) for t in TRENDS)])
+def test_optimal_equals_brute_force(n_classes: int, monotonic: str | None) -> None:
+    for seed in range(12):
+        x, y = sample(seed, 40, 7, n_classes)
+        limits = Limits(2 + seed % 4, seed % 3 * 4, monotonic)
+        totals = np.bincount(y) + np.array([30, 2]) if n_classes == 2 and seed % 2 else None
+        options = (split(x, y, cuts) for k in range(5) for cuts in combinations(np.unique(x)[1:], k))
+        scored = [(quality(p, n_classes, totals), len(p)) for p in options if allowed(p, limits)]
+        best = max(scored)[0]
+        parts = split(x, y, find(x, y, "optimal", n_classes, limits, totals=totals))
+        assert allowed(parts, limits)
+        assert quality(parts, n_classes, totals) == pytest.approx(best)
+        assert len(parts) == min(size for score, size in scored if score > best - 1e-9)
+
+
+@pytest.mark.parametrize("n_classes", [0, 2, 3])
+@pytest.mark.parametrize("weighted", [False, True])
+def test_tree_finds_scikit_learns_cuts(n_classes: int, weighted: bool) -> None:
+    for seed in range(6):
+        x, y = sample(seed, 3000, 900, n_classes)
+        weights = np.random.default_rng(seed).uniform(0.1, 3, len(x)) if weighted else None
+        share = seed % 2 * 0.05
+        model = DecisionTreeClassifier if n_classes else DecisionTreeRegressor
+        tree = model(max_leaf_nodes=8, min_weight_fraction_leaf=share).fit(x[:, None], y, weights).tree_
+        limits = Limits(8, share * (len(x) if weights is None else weights.sum()))
+        assert find(x, y, "tree", n_classes, limits, weights) == sorted(tree.threshold[tree.feature == 0])
+
+
+def test_chi_square_agrees_with_scipy() -> None:
+    counts = np.random.default_rng(0).integers(1, 30, (3, 6)).astype(float)
+    counts[0, :2] = 0
+    pairs = (counts[:, i : i + 2] for i in range(5))
+    expected = [chi2_contingency(pair[pair.any(axis=1)], correction=False).statistic for pair in pairs]
+    assert chi_square(counts) == pytest.approx(expected)
+
+
+@pytest.mark.parametrize("n_classes", [2, 3])
+@pytest.mark.parametrize("significance", [0.001, 0.2])
+def test_chimerge_merges_the_least_significant_pair_first(n_classes: int, significance: float) -> None:
+    x, y = sample(1, 2000, 14, n_classes)
+    edges = list(np.arange(13) + 0.5)
+    while edges:
+        counts = [np.bincount(part, minlength=n_classes) for part in split(x, y, edges)]
+        p_values = [chi2_contingency(pair, correction=False).pvalue for pair in pairwise(counts)]
+        if max(p_values) < significance:
+            break
+        del edges[np.argmax(p_values)]
+    assert find(x, y, "chimerge", n_classes, Limits(20, significance=significance)) == edges
+
+
+@pytest.mark.parametrize(("method", "n_classes"), CASES)
+@pytest.mark.parametrize("n_values", [10, 300, 10**6])
+def test_limits_hold_together_in_any_row_order(method: str, n_classes: int, n_values: int) -> None:
+    for seed, monotonic in enumerate(TRENDS if n_classes < 3 else [None]):
+        x, y = sample(seed, 3000, n_values, n_classes)
+        limits = Limits(4, 200, monotonic)
+        edges = find(x, y, method, n_classes, limits)
+        assert allowed(split(x, y, edges), limits)
+        assert find(x[::-1], y[::-1], method, n_classes, limits) == edges
+
+
+@pytest.mark.parametrize(("method", "n_classes"), CASES)
+def test_weights_equal_repeated_rows(method: str, n_classes: int) -> None:
+    x, y = sample(2, 600, 300, n_classes)
+    repeats = np.random.default_rng(0).integers(0, 4, len(x))
+    expected = find(x.repeat(repeats), y.repeat(repeats), method, n_classes, Limits(6, 40))
+    assert expected
+    assert find(x, y, method, n_classes, Limits(6, 40), repeats.astype(float)) == expected
+
+
+@pytest.mark.parametrize(("method", "n_classes"), CASES)
+@pytest.mark.parametrize(("n_rows", "step"), [(100, 50), (100, 97), (50_000, 12_347)])
+def test_a_step_gives_one_cut(method: str, n_classes: int, n_rows: int, step: int) -> None:
+    x = np.arange(n_rows)
+    assert find(x, x >= step, method, n_classes, Limits(10)) == [step - 0.5]
+
+
+@pytest.mark.parametrize(("method", "n_classes"), CASES)
+def test_several_steps_are_found_exactly_among_many_values(method: str, n_classes: int) -> None:
+    x = np.random.default_rng(0).permutation(50_000)
+    y = np.digitize(x, [7_001, 23_456, 41_999]) % 2
+    assert find(x, y, method, n_classes, Limits(10)) == [7_000.5, 23_455.5, 41_998.5]
+
+
+@pytest.mark.parametrize("method", METHODS)
+def test_a_heavily_tied_value_can_have_its_own_bin(method: str) -> None:
+    x = np.concatenate([np.arange(-3000, 3000), np.zeros(4000)])
+    assert find(x, x == 0, method, 2, Limits(10, 500)) == [-0.5, 0.5]
+
+
+@pytest.mark.parametrize("method", ["tree", "optimal"])
+def test_small_weights_reach_an_inclusive_limit(method: str) -> None:
+    x = np.arange(30)
+    assert find(x, x >= 10, method, 2, Limits(5, 1.0), np.full(30, 0.1)) == [9.5]
+    assert find(x, x >= 10, method, 2, Limits(5), np.full(30, 1e-6)) == [9.5]
+
+
+@pytest.mark.parametrize(("method", "n_classes"), CASES)
+def test_nothing_to_cut(method: str, n_classes: int) -> None:
+    x = np.arange(40)
+    assert find([], [], method, n_classes, Limits(5)) == []
+    assert find(np.full(40, 7), x % 2, method, n_classes, Limits(5)) == []
+    assert find(x, np.ones(40), method, n_classes, Limits(5)) == []
+    assert find(x // 2, x % 2, method, n_classes, Limits(5)) == []
+    assert find(x, x >= 20, method, n_classes, Limits(1)) == []
+    assert find(x, x >= 20, method, n_classes, Limits(5, 21)) == []
+    assert find(x, x >= 20, method, n_classes, Limits(5), np.zeros(40)) == []
+
+
+@pytest.mark.parametrize(("method", "n_classes"), CASES)
+@pytest.mark.parametrize(
+    "pair",
+    [(-np.inf, 1), (2, np.inf), (-np.inf, np.inf), (1, 1 + 2**-52), (0, 5e-324), (1e308, 1.7e308)],
+)
+def test_edges_are_finite_and_separate(method: str, n_classes: int, pair: tuple[float, float]) -> None:
+    y = np.arange(40) % 2
+    (edge,) = find(np.array(pair)[1 - y], y, method, n_classes, Limits(5))
+    assert np.isfinite(edge)
+    assert pair[0] < edge <= pair[1]
+
+
+@pytest.mark.parametrize("method", ["tree", "optimal"])
+def test_regression_ignores_offset_and_scale(method: str) -> None:
+    x, y = sample(3, 2000, 200, 0)
+    expected = find(x, y, method, 0, Limits(6, 50))
+    for moved in (1e9 + y, y * 1e200, y * 1e-200):
+        assert find(x, moved, method, 0, Limits(6, 50)) == expected
+    assert find(2.0**50 + x, y, method, 0, Limits(6, 50)) == [2.0**50 + edge for edge in expected]
+
+
+def test_unsupported_combinations_are_refused() -> None:
+    with pytest.raises(ValueError, match="needs classes"):
+        find([1, 2], [1, 2], "chimerge", 0, Limits(2))
+    with pytest.raises(ValueError, match="two classes"):
+        find([1, 2], [1, 2], "tree", 3, Limits(2, monotonic="auto"))
+
+
+@pytest.mark.parametrize("method", METHODS)
+def test_levels_group_in_rising_rate(method: str) -> None:
+    two = [[10, 90], [90, 10], [50, 50], [20, 180], [0, 0], [89, 11]]
+    groups = group_levels(two, n_classes=2, method=method, limits=Limits(3, monotonic="descending"))
+    assert groups.tolist() == [2, 0, 1, 2, 1, 0]
+    three = [[5, 10, 85], [85, 10, 5], [6, 10, 84], [84, 11, 5]]
+    assert group_levels(three, n_classes=3, method=method, limits=Limits(2)).tolist() == [1, 0, 1, 0]
+    assert group_levels(np.empty((0, 2)), n_classes=2, method=method, limits=Limits(2)).tolist() == []
+
+
+def test_level_groups_beat_every_other_assignment() -> None:
+    x, y = sample(4, 200, 7, 0)
+    levels = x.astype(int)
+    sums = np.column_stack([np.bincount(levels), np.bincount(levels, y + 1e9)])
+    found = group_levels(sums, n_classes=0, method="optimal", limits=Limits(2))[levels]
+    subsets = (np.isin(levels, subset) for k in (1, 2, 3) for subset in combinations(range(7), k))
+    best = max(quality([y[inside], y[~inside]], 0) for inside in subsets)
+    assert quality([y[found == 0], y[found == 1]], 0) == pytest.approx(best)
+
+
+@pytest.mark.parametrize(("method", "n_classes"), CASES)
+def test_many_levels_in_any_order(method: str, n_classes: int) -> None:
+    sums = np.random.default_rng(0).uniform(0.1, 9, (100_000, n_classes or 2))
+    weight = sums.sum(axis=1) if n_classes else sums[:, 0]
+    limits = Limits(6, 0.05 * weight.sum())
+    groups = group_levels(sums, n_classes=n_classes, method=method, limits=limits)
+    assert 1 <= groups.max() < 6
+    assert np.bincount(groups, weight).min() >= limits.min_weight
+    assert (group_levels(sums[::-1], n_classes=n_classes, method=method, limits=limits) == groups[::-1]).all()
+
+
+def test_weight_of_evidence() -> None:
+    woe, iv = weight_of_evidence([60, 20, 20, 0], [10, 40, 0, 0])
+    assert woe == pytest.approx([np.log(0.2 / 0.6), np.log(0.8 / 0.2), np.log(0.01 / 0.2), 0])
+    assert iv == pytest.approx([0.4 * np.log(3), 0.6 * np.log(4), 0.2 * np.log(20), 0])
+    assert np.array(weight_of_evidence([3, 4], [0, 0])).tolist() == [[0, 0], [0, 0]]

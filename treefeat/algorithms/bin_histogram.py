@@ -1,0 +1,210 @@
+"""Reduce rows to a fine histogram, whose boundaries are the candidate edges of a bin search."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+Floats = NDArray[np.float64]
+Indices = NDArray[np.intp]
+
+PRE_BINS = 1024
+_OPENED_PRE_BINS = 16
+_LARGEST = np.finfo(np.float64).max
+
+
+@dataclass(frozen=True)
+class Histogram:
+    """Running totals at each boundary between pre-bins, both ends included. No pre-bin is empty.
+
+    `sums` has a row per class, or one row of weighted, centred targets for regression.
+    """
+
+    weight: Floats
+    sums: Floats
+
+    @property
+    def size(self) -> int:
+        return len(self.weight) - 1
+
+    @property
+    def outputs(self) -> Floats:
+        """The rows of `sums` that squared error needs: of two classes, one says it all."""
+        return self.sums[1:] if len(self.sums) == 2 else self.sums
+
+    def at(self, boundaries: Indices) -> Histogram:
+        return Histogram(self.weight[boundaries], self.sums.take(boundaries, axis=1))
+
+
+@dataclass(frozen=True)
+class SortedRows:
+    """Sorted values in runs, one per class or one for regression, with running totals along each."""
+
+    runs: list[Floats]
+    weights: list[Floats | None]
+    target: Floats | None = None
+
+    def below(self, thresholds: Floats) -> Histogram:
+        """Total the rows below each threshold."""
+        ranks = [run.searchsorted(thresholds) for run in self.runs]
+        weights = np.array(
+            [rank if total is None else total[rank] for rank, total in zip(ranks, self.weights, strict=True)],
+            dtype=np.float64,
+        )
+        sums = weights if self.target is None else self.target[ranks[0]][None]
+        return Histogram(weights.sum(axis=0), sums)
+
+    def edges(self, thresholds: Floats) -> Floats:
+        """Move each threshold midway between the values on either side of it."""
+        lower, upper = np.full(len(thresholds), -np.inf), np.full(len(thresholds), np.inf)
+        for run in filter(len, self.runs):
+            rank = run.searchsorted(thresholds)
+            np.maximum(lower, run.take(rank - 1, mode="clip"), out=lower, where=rank > 0)
+            np.minimum(upper, run.take(rank, mode="clip"), out=upper, where=rank < len(run))
+        return np.array([_between(*pair) for pair in zip(lower.tolist(), upper.tolist(), strict=True)])
+
+
+def sort_rows(x: Floats, y: NDArray[np.generic], weights: Floats | None, n_classes: int) -> SortedRows:
+    """Sort rows of positive weight. Infinities become the largest finite numbers."""
+    if n_classes == 0:
+        return _sort_regression(x, np.asarray(y, dtype=np.float64), weights)
+    masks = (y == code for code in range(n_classes))
+    if weights is None:
+        return SortedRows([_sort_in_place(x.compress(mask)) for mask in masks], [None] * n_classes)
+    runs: list[Floats] = []
+    totals: list[Floats | None] = []
+    for mask in masks:
+        run, order = _sort_with_order(x.compress(mask))
+        runs.append(run)
+        totals.append(running_total(weights.compress(mask).take(order)))
+    return SortedRows(runs, totals)
+
+
+def pre_bin(rows: SortedRows) -> tuple[Floats, Histogram]:
+    """Return thresholds and their histogram: a pre-bin per value if there are at most `PRE_BINS`."""
+    distinct = _few_distinct(rows.runs)
+    if distinct is not None:
+        return _tally(rows, [distinct])
+    thresholds, coarse = _tally(rows, _quantiles(rows.runs))
+    # A sharp step inside a pre-bin would leave its rows on the wrong side, or in a bin of their own.
+    steps = _sharpest(coarse)
+    bounds = np.array([thresholds[steps], thresholds[steps + 1]]).T
+    inside = [_distinct(run[start:stop]) if stop - start > PRE_BINS else run[start:stop]
+              for run in rows.runs for start, stop in run.searchsorted(bounds).tolist()]  # fmt: skip
+    return _tally(rows, [thresholds[:-1], *inside])
+
+
+def running_total(values: Floats) -> Floats:
+    """Cumulative sums along the last axis, starting from 0."""
+    totals = np.zeros((*values.shape[:-1], values.shape[-1] + 1))
+    np.cumsum(values, axis=-1, out=totals[..., 1:])
+    return totals
+
+
+def centred(target: Floats) -> Floats:
+    """Shift and scale into [-2, 2], so that squares neither overflow nor drown the differences."""
+    low, high = target.min(), target.max()
+    result = target - (low / 2 + high / 2)
+    result /= (high / 2 - low / 2) or 1.0
+    result -= result.mean()
+    return result
+
+
+def _sort_regression(x: Floats, y: Floats, weights: Floats | None) -> SortedRows:
+    run, order = _sort_with_order(x)
+    target = centred(y.take(order))
+    if weights is None:
+        return SortedRows([run], [None], running_total(target))
+    weights = weights.take(order)
+    return SortedRows([run], [running_total(weights)], running_total(target * weights))
+
+
+def _sort_in_place(values: Floats) -> Floats:
+    values.sort()
+    values[: values.searchsorted(-_LARGEST)] = -_LARGEST
+    values[values.searchsorted(np.inf) :] = _LARGEST
+    return values
+
+
+def _sort_with_order(x: Floats) -> tuple[Floats, Indices]:
+    # Sorting is three times faster than argsort, so row numbers ride in the low bits of the values.
+    # The few values that differ only in those bits are put right by a merge sort, in near linear time.
+    low_bits = (1 << len(x).bit_length()) - 1
+    keys = x.clip(-_LARGEST, _LARGEST)
+    bits = keys.view(np.int64)
+    bits &= ~low_bits
+    bits |= np.arange(len(x))
+    keys.sort()
+    bits &= low_bits
+    order = bits.astype(np.intp, copy=False)
+    values = x.take(order)
+    if (values[1:] < values[:-1]).any():
+        repair = values.argsort(kind="stable")
+        values, order = values.take(repair), order.take(repair)
+    return values.clip(-_LARGEST, _LARGEST, out=values), order
+
+
+def _is_new(run: Floats) -> NDArray[np.bool_]:
+    is_new = np.ones(len(run), dtype=np.bool_)
+    np.not_equal(run[1:], run[:-1], out=is_new[1:])
+    return is_new
+
+
+def _distinct(run: Floats) -> Floats:
+    return run.compress(_is_new(run))
+
+
+def _few_distinct(runs: list[Floats]) -> Floats | None:
+    found = []
+    for run in runs:
+        is_new = _is_new(run)
+        if np.count_nonzero(is_new) > PRE_BINS:
+            return None
+        found.append(run.compress(is_new))
+    distinct = np.unique(np.concatenate(found))
+    return distinct if len(distinct) <= PRE_BINS else None
+
+
+def _quantiles(runs: list[Floats]) -> list[Floats]:
+    """Evenly spaced values of each run, and a threshold just above its last and its heavily tied ones."""
+    runs = [run for run in runs if len(run)]
+    share = max(PRE_BINS // len(runs), 8)
+    samples = [run[:: -(-len(run) // share)] for run in runs]
+    closed = [sample[1:][sample[1:] == sample[:-1]] for sample in samples] + [run[-1:] for run in runs]
+    tops = np.concatenate(closed)
+    return [*samples, np.nextafter(tops[tops < _LARGEST], np.inf)]
+
+
+def _tally(rows: SortedRows, candidates: list[Floats]) -> tuple[Floats, Histogram]:
+    thresholds = np.concatenate([*candidates, [np.inf]])
+    thresholds.sort()
+    histogram = rows.below(thresholds)
+    kept = _is_new(histogram.weight).nonzero()[0]
+    return thresholds[kept], histogram.at(kept)
+
+
+def _sharpest(histogram: Histogram) -> Indices:
+    """The pre-bins whose targets differ most from their neighbours'."""
+    weight = np.diff(histogram.weight)
+    jumps = (np.diff(np.diff(histogram.outputs) / weight) ** 2).sum(axis=0)
+    gains = jumps / (1 / weight[1:] + 1 / weight[:-1])
+    scores = np.zeros(histogram.size)
+    scores[1:] += gains
+    scores[:-1] += gains
+    # Rounding keeps the order of summation, and so of rows, from breaking ties.
+    ranks = (scores * (1e6 / (scores.max() or 1.0))).round()
+    if len(ranks) <= _OPENED_PRE_BINS:
+        return np.arange(len(ranks))
+    return np.argpartition(np.arange(len(ranks)) - ranks * len(ranks), _OPENED_PRE_BINS)[:_OPENED_PRE_BINS]
+
+
+def _between(lower: float, upper: float) -> float:
+    """An edge with lower < edge <= upper. Next to an infinity it stays by the finite value."""
+    if lower == -_LARGEST:
+        return 0.0 if upper == _LARGEST else upper
+    if upper == _LARGEST:
+        return float(np.nextafter(lower, np.inf))
+    middle = lower / 2 + upper / 2
+    return middle if lower < middle <= upper else upper
