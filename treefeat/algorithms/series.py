@@ -1,0 +1,55 @@
+"""Rows as a series: the weighted mean of the target at each distinct x, in order."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+Floats = NDArray[np.float64]
+
+MAX_CLASSES = 10
+
+
+class Series(NamedTuple):
+    x: Floats
+    y: Floats  # standardized
+    weight: Floats  # of the rows at each x
+    square_weight: Floats  # the sum of their squared weights
+
+
+def as_series(x: Floats, y: Floats, weights: Floats | None, min_size: int) -> list[Series]:
+    """One series per column of `y` that varies; none with fewer than `min_size` distinct x."""
+    weight = np.ones(len(x)) if weights is None else weights
+    rows = np.flatnonzero(weight > 0)
+    if len(rows) < min_size:
+        return []
+    rows = rows[np.argsort(x[rows])]
+    x, weight = x[rows], weight[rows] / weight.max()
+    starts = np.flatnonzero(np.r_[True, x[1:] > x[:-1]])
+    if len(starts) < min_size:
+        return []
+
+    def pool(values: Floats) -> Floats:
+        return values if len(starts) == len(x) else np.add.reduceat(values, starts)
+
+    total, square = pool(weight), pool(weight**2)
+    series = []
+    for column in np.argsort(-y.sum(axis=0), kind="stable")[:MAX_CLASSES]:
+        means = pool(weight * _tame(y[rows, column])) / total
+        if np.ptp(means) > 1e-9:
+            means -= np.average(means, weights=total)
+            means /= np.sqrt(np.average(means**2, weights=total))
+            series.append(Series(x[starts], means, total, square))
+    return series
+
+
+def _tame(values: Floats) -> Floats:
+    """Pull in far outliers, and scale to the range 0 to 1."""
+    ordered = np.sort(values)
+    tail = max(len(values) // 100, 1)
+    low, high = ordered[tail], ordered[-1 - tail]
+    if high > low:  # or else the rare values are all there is to learn from
+        values = values.clip(low - (high - low) / 2, high + (high - low) / 2)
+    return (values - values.min()) / (np.ptp(values) or 1.0)
