@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from scipy.stats import chi2_contingency, entropy
 from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
+from treefeat.algorithms.bin_histogram import sort_rows
 from treefeat.algorithms.bin_search import chi_square
 from treefeat.algorithms.bins import Limits, group_levels, supervised_edges, weight_of_evidence
 
@@ -83,6 +84,17 @@ def test_tree_finds_scikit_learns_cuts(n_classes: int, weighted: bool) -> None:
         tree = model(max_leaf_nodes=8, min_weight_fraction_leaf=share).fit(x[:, None], y, weights).tree_
         limits = Limits(8, share * (len(x) if weights is None else weights.sum()))
         assert find(x, y, "tree", n_classes, limits, weights) == sorted(tree.threshold[tree.feature == 0])
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_optimal_is_close_to_exhaustive_search_among_many_values(seed: int) -> None:
+    x, y = sample(seed, 600, 10**9, 0)
+    sums = np.append(0, np.cumsum(y[x.argsort()]))
+    i, j = np.triu_indices(600 - 30 + 1, 30)
+    i, j = i[i >= 30], j[i >= 30]
+    explained = sums[i] ** 2 / i + (sums[j] - sums[i]) ** 2 / (j - i) + (sums[-1] - sums[j]) ** 2 / (600 - j)
+    parts = split(x, y, find(x, y, "optimal", 0, Limits(3, 30)))
+    assert quality(parts, 0) == pytest.approx(explained.max() - y @ y, rel=1e-3)
 
 
 def test_chi_square_agrees_with_scipy() -> None:
@@ -185,6 +197,15 @@ def test_regression_ignores_offset_and_scale(method: str) -> None:
     for moved in (1e9 + y, y * 1e200, y * 1e-200):
         assert find(x, moved, method, 0, Limits(6, 50)) == expected
     assert find(2.0**50 + x, y, method, 0, Limits(6, 50)) == [2.0**50 + edge for edge in expected]
+
+
+@pytest.mark.parametrize("offset", [0, 1e4, -1e6, 1e9])
+def test_values_that_differ_only_in_their_last_bits_are_sorted(offset: float) -> None:
+    rng = np.random.default_rng(0)
+    x, weights = offset + rng.normal(size=70_000), rng.integers(1, 9, 70_000).astype(float)
+    rows = sort_rows(x, x, weights, 0)
+    assert (rows.runs[0] == np.sort(x)).all()
+    assert rows.below(x[:20]).weight.tolist() == [weights[x < value].sum() for value in x[:20]]
 
 
 def test_unsupported_combinations_are_refused() -> None:

@@ -10,8 +10,8 @@ from numpy.typing import NDArray
 Floats = NDArray[np.float64]
 Indices = NDArray[np.intp]
 
-PRE_BINS = 1024
 _OPENED_PRE_BINS = 16
+_BLOCK = 1 << 15
 _LARGEST = np.finfo(np.float64).max
 
 
@@ -72,28 +72,27 @@ def sort_rows(x: Floats, y: NDArray[np.generic], weights: Floats | None, n_class
         return _sort_regression(x, np.asarray(y, dtype=np.float64), weights)
     masks = (y == code for code in range(n_classes))
     if weights is None:
-        return SortedRows([_sort_in_place(x.compress(mask)) for mask in masks], [None] * n_classes)
+        return SortedRows([_sort_in_place(_select(x, mask)) for mask in masks], [None] * n_classes)
     runs: list[Floats] = []
     totals: list[Floats | None] = []
     for mask in masks:
-        run, order = _sort_with_order(x.compress(mask))
+        run, order = _sort_with_order(_select(x, mask))
         runs.append(run)
-        totals.append(running_total(weights.compress(mask).take(order)))
+        totals.append(running_total(_select(weights, mask).take(order)))
     return SortedRows(runs, totals)
 
 
-def pre_bin(rows: SortedRows) -> tuple[Floats, Histogram]:
-    """Return thresholds and their histogram: a pre-bin per value if there are at most `PRE_BINS`."""
-    distinct = _few_distinct(rows.runs)
+def pre_bin(rows: SortedRows, size: int) -> tuple[Floats, Histogram]:
+    """Return thresholds and their histogram: a pre-bin per value if there are at most `size`."""
+    distinct = _few_distinct(rows.runs, size)
     if distinct is not None:
         return _tally(rows, [distinct])
-    thresholds, coarse = _tally(rows, _quantiles(rows.runs))
+    thresholds, coarse = _tally(rows, _quantiles(rows.runs, size))
     # A sharp step inside a pre-bin would leave its rows on the wrong side, or in a bin of their own.
     steps = _sharpest(coarse)
     bounds = np.array([thresholds[steps], thresholds[steps + 1]]).T
-    inside = [_distinct(run[start:stop]) if stop - start > PRE_BINS else run[start:stop]
-              for run in rows.runs for start, stop in run.searchsorted(bounds).tolist()]  # fmt: skip
-    return _tally(rows, [thresholds[:-1], *inside])
+    inside = [run[start:stop] for run in rows.runs for start, stop in run.searchsorted(bounds).tolist()]
+    return _tally(rows, [thresholds[:-1], _without_repeats(np.concatenate(inside))])
 
 
 def running_total(values: Floats) -> Floats:
@@ -103,47 +102,77 @@ def running_total(values: Floats) -> Floats:
     return totals
 
 
-def centred(target: Floats) -> Floats:
-    """Shift and scale into [-2, 2], so that squares neither overflow nor drown the differences."""
+def centre(target: Floats) -> Floats:
+    """Shift and scale in place into [-2, 2], so that squares neither overflow nor drown the differences."""
     low, high = target.min(), target.max()
-    result = target - (low / 2 + high / 2)
-    result /= (high / 2 - low / 2) or 1.0
-    result -= result.mean()
-    return result
+    target -= low / 2 + high / 2
+    target /= (high / 2 - low / 2) or 1.0
+    target -= target.mean()
+    return target
 
 
 def _sort_regression(x: Floats, y: Floats, weights: Floats | None) -> SortedRows:
     run, order = _sort_with_order(x)
-    target = centred(y.take(order))
-    if weights is None:
-        return SortedRows([run], [None], running_total(target))
-    weights = weights.take(order)
-    return SortedRows([run], [running_total(weights)], running_total(target * weights))
+    # One buffer serves every stage: fresh memory costs more than the arithmetic.
+    totals = np.zeros(len(y) + 1)
+    target = centre(y.take(order, out=totals[1:], mode="clip"))
+    if weights is not None:
+        weights = weights.take(order)
+        target *= weights
+    target.cumsum(out=target)
+    return SortedRows([run], [None if weights is None else running_total(weights)], totals)
+
+
+def _select(values: Floats, mask: NDArray[np.bool_]) -> Floats:
+    # Equal to values[mask], but several times faster: no branch per row, and temporaries stay in cache.
+    selected = np.empty(np.count_nonzero(mask))
+    filled = 0
+    for start in range(0, len(values), _BLOCK):
+        block = values[start : start + _BLOCK].compress(mask[start : start + _BLOCK])
+        selected[filled : filled + len(block)] = block
+        filled += len(block)
+    return selected
 
 
 def _sort_in_place(values: Floats) -> Floats:
     values.sort()
-    values[: values.searchsorted(-_LARGEST)] = -_LARGEST
-    values[values.searchsorted(np.inf) :] = _LARGEST
-    return values
+    return _clip_infinities(values)
+
+
+def _clip_infinities(run: Floats) -> Floats:
+    run[: run.searchsorted(-_LARGEST)] = -_LARGEST
+    run[run.searchsorted(np.inf) :] = _LARGEST
+    return run
 
 
 def _sort_with_order(x: Floats) -> tuple[Floats, Indices]:
     # Sorting is three times faster than argsort, so row numbers ride in the low bits of the values.
-    # The few values that differ only in those bits are put right by a merge sort, in near linear time.
     low_bits = (1 << len(x).bit_length()) - 1
     keys = x.clip(-_LARGEST, _LARGEST)
     bits = keys.view(np.int64)
-    bits &= ~low_bits
-    bits |= np.arange(len(x))
+    for start in range(0, len(x), _BLOCK):
+        block = bits[start : start + _BLOCK]
+        block &= ~low_bits
+        block |= np.arange(start, start + len(block))
     keys.sort()
     bits &= low_bits
     order = bits.astype(np.intp, copy=False)
     values = x.take(order)
+    _finish_sort(values, order)
+    return _clip_infinities(values), order
+
+
+def _finish_sort(values: Floats, order: Indices) -> None:
+    """Sort nearly sorted values in place, and `order` with them: around the faults first, then all."""
+    faults = (values[1:] < values[:-1]).nonzero()[0]
+    if 0 < len(faults) < len(values) // 100:
+        near = np.sort((faults[:, None] + np.arange(-3, 5)).clip(0, len(values) - 1), axis=None)
+        near = near[np.diff(near, prepend=-1) > 0]
+        source = near[values[near].argsort(kind="stable")]
+        values[near], order[near] = values[source], order[source]
     if (values[1:] < values[:-1]).any():
-        repair = values.argsort(kind="stable")
-        values, order = values.take(repair), order.take(repair)
-    return values.clip(-_LARGEST, _LARGEST, out=values), order
+        source = values.argsort(kind="stable")
+        values[:], order[:] = values.take(source), order.take(source)
 
 
 def _is_new(run: Floats) -> NDArray[np.bool_]:
@@ -152,25 +181,25 @@ def _is_new(run: Floats) -> NDArray[np.bool_]:
     return is_new
 
 
-def _distinct(run: Floats) -> Floats:
-    return run.compress(_is_new(run))
+def _without_repeats(values: Floats) -> Floats:
+    return values.compress(_is_new(values))
 
 
-def _few_distinct(runs: list[Floats]) -> Floats | None:
+def _few_distinct(runs: list[Floats], size: int) -> Floats | None:
     found = []
     for run in runs:
         is_new = _is_new(run)
-        if np.count_nonzero(is_new) > PRE_BINS:
+        if np.count_nonzero(is_new) > size:
             return None
         found.append(run.compress(is_new))
     distinct = np.unique(np.concatenate(found))
-    return distinct if len(distinct) <= PRE_BINS else None
+    return distinct if len(distinct) <= size else None
 
 
-def _quantiles(runs: list[Floats]) -> list[Floats]:
+def _quantiles(runs: list[Floats], size: int) -> list[Floats]:
     """Evenly spaced values of each run, and a threshold just above its last and its heavily tied ones."""
     runs = [run for run in runs if len(run)]
-    share = max(PRE_BINS // len(runs), 8)
+    share = max(size // len(runs), 8)
     samples = [run[:: -(-len(run) // share)] for run in runs]
     closed = [sample[1:][sample[1:] == sample[:-1]] for sample in samples] + [run[-1:] for run in runs]
     tops = np.concatenate(closed)

@@ -16,6 +16,7 @@ from treefeat.algorithms.bin_histogram import Floats, Histogram, Indices
 EXACT_SIZE = 128
 _SHORTLIST_QUANTILES = 64
 _SHORTLIST_LEAVES = (20, 256)
+_FINER_LEAVES = 32
 _REFINEMENTS = 4
 # Scores that differ by less than this share are tied: rounding must not buy a bin or move an edge.
 _TIE = 1e-12
@@ -182,21 +183,24 @@ def _breaks_limits(counts: Floats, min_weight: float, direction: int) -> NDArray
 
 
 def _shortlist(histogram: Histogram, goal: Goal) -> Indices:
-    """All boundaries if they are few. Otherwise a tree's cuts, which find the signal, and quantiles."""
+    """All boundaries if they are few. Otherwise two trees' cuts, which find the signal, and quantiles."""
     if histogram.size <= EXACT_SIZE:
         return np.arange(histogram.size + 1)
     fewest, most = _SHORTLIST_LEAVES
     cuts = _grow(histogram, replace(goal, max_bins=min(max(goal.max_bins, fewest), most)), 0)
+    # The best edge often lies too close to a greedy one for the same tree to hold both.
+    finer = _grow(histogram, replace(goal, max_bins=_FINER_LEAVES, min_weight=goal.min_weight / 4), 0)
     shares = np.arange(1, _SHORTLIST_QUANTILES) / _SHORTLIST_QUANTILES
     above = histogram.weight.searchsorted(shares * histogram.weight[-1] * (1 - _TIE))
     # A value that spans several quantiles gets a boundary on both sides.
-    return np.unique(np.concatenate([cuts, above, above[1:][above[1:] == above[:-1]] - 1]))
+    return np.unique(np.concatenate([cuts, finer, above, above[1:][above[1:] == above[:-1]] - 1]))
 
 
 def _surroundings(boundaries: Indices, size: int) -> Indices:
-    """The given boundaries, and others at doubling distances from each."""
+    """The given boundaries, and others at geometrically growing distances from each."""
     inner = boundaries[1:-1]
-    steps = 2 ** np.arange(min(EXACT_SIZE // (3 * max(len(inner), 1)), size.bit_length()))
+    n_steps = min(EXACT_SIZE // (3 * max(len(inner), 1)), 12)
+    steps = np.geomspace(1, size / _SHORTLIST_QUANTILES / 2, n_steps).round().astype(np.intp)
     nearby = inner[:, None] + np.concatenate([-steps, steps])
     return np.union1d(boundaries, nearby.clip(0, size))
 

@@ -11,7 +11,7 @@ from treefeat.algorithms.bin_histogram import (
     Floats,
     Histogram,
     Indices,
-    centred,
+    centre,
     pre_bin,
     running_total,
     sort_rows,
@@ -19,6 +19,8 @@ from treefeat.algorithms.bin_histogram import (
 from treefeat.algorithms.bin_search import SEARCHES, Goal
 
 _DIRECTIONS = {None: (0,), "ascending": (1,), "descending": (-1,), "auto": (1, -1)}
+# On a weak column, an edge that is a few rows off costs 1% of the IV, so `optimal` looks closer.
+_PRE_BINS = {"tree": 2048, "chimerge": 2048, "optimal": 16384}
 
 
 @dataclass(frozen=True)
@@ -62,7 +64,7 @@ def supervised_edges(
     if len(x) < 2:
         return np.empty(0)
     rows = sort_rows(x, y, weights, n_classes)
-    thresholds, histogram = pre_bin(rows)
+    thresholds, histogram = pre_bin(rows, _PRE_BINS[method])
     cuts = _search(histogram, n_classes, method, limits, limits.monotonic, totals)
     return rows.edges(thresholds[cuts])
 
@@ -87,7 +89,7 @@ def group_levels(
     order = rates.argsort()
     order = order[weight[order] > 0]
     ordered = rates[order]
-    targets = table[order].T if n_classes else (centred(ordered) * weight[order])[None]
+    targets = table[order].T if n_classes else (centre(ordered.copy()) * weight[order])[None]
     histogram = Histogram(running_total(weight[order]), running_total(targets))
     boundaries = _level_boundaries(ordered, histogram.weight)
     cuts = _search(histogram.at(boundaries), n_classes, method, limits, None, totals)
