@@ -13,15 +13,16 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from treefeat.algorithms.series import Floats, Series, as_series
 
-SIGNIFICANCE = 0.01
+SIGNIFICANCE = 0.005
 MIN_POINTS = 12
 MIN_CYCLES = 2.7
 CANDIDATES = 3
 HARMONICS = (1, 2, 3, 4, 8, 16)
-MIN_SHARE = 0.07  # of the power, for further spectral lines to justify a longer period
+MIN_SHARE = 0.07  # of the strongest line's power, for a further spectral line to justify a longer period
 PHASES = 1024
 TINY = 1e-12
 
@@ -44,7 +45,7 @@ def find_period(
     >>> find_period(x, np.where(x % 25 < 5, 1.0, 0.0)[:, None])
     25.0
     """
-    columns = as_series(x, y, weights, MIN_POINTS)
+    columns = as_series(x, y, weights, MIN_POINTS, spikes=True)
     if not columns:
         return None
     threshold = np.log(len(columns) / SIGNIFICANCE)
@@ -76,6 +77,10 @@ def _snap(cycle: _Cycle, span: float, natural: Sequence[float]) -> float:
     return period
 
 
+def _sums(index: NDArray[np.intp], values: Floats, size: int) -> Floats:
+    return np.bincount(index, values, size).astype(np.float64, copy=False)
+
+
 class _Signal:
     """A series placed on an even grid."""
 
@@ -88,7 +93,7 @@ class _Signal:
         self.slope = self.weight * self.centred / (self.weight @ self.centred**2 + TINY)
 
     def on_grid(self, values: Floats | float) -> Floats:
-        return np.bincount(self.cell, self.weight * values).astype(np.float64, copy=False)
+        return _sums(self.cell, self.weight * values, self.steps + 1)
 
     def detrend(self, values: Floats) -> Floats:
         return values - self.weight @ values - self.centred * (self.slope @ values)
@@ -131,10 +136,11 @@ class _Spectrum:
         if lines is not None:
             near = np.rint(np.r_[lines - 0.2, lines + 0.2]).astype(np.intp) - 1
             frequency = np.delete(frequency, near[(near >= 0) & (near < len(frequency))])
-        power = self.power[self.index(frequency)]
+        # Noise-free data has exact zeros, whose logs would swamp the fit.
+        power = np.maximum(self.power[self.index(frequency)], 1e-4 * self.power.mean())
         self.knots, self.level, self.variance = _fit_background(frequency, power, self.nyquist)
 
-    def index(self, frequency: Floats) -> np.ndarray[tuple[int, ...], np.dtype[np.intp]]:
+    def index(self, frequency: Floats) -> NDArray[np.intp]:
         return np.minimum((frequency / self.spacing + 0.5).astype(np.intp), len(self.power) - 1)
 
     def harmonics(self, frequency: float) -> Floats:
@@ -158,9 +164,9 @@ def _fit_background(frequency: Floats, power: Floats, nyquist: float) -> tuple[F
     share = where - left
 
     def gather(on_left: Floats, on_right: Floats) -> Floats:
-        return np.add(np.bincount(left, on_left, count), np.bincount(left + 1, on_right, count))
+        return _sums(left, on_left, count) + _sums(left + 1, on_right, count)
 
-    overlap = np.diag(np.bincount(left, share * (1 - share), count - 1), 1)
+    overlap = np.diag(_sums(left, share * (1 - share), count - 1), 1)
     gram = np.diag(gather((1 - share) ** 2, share**2)) + overlap + overlap.T
     bend = np.diff(np.eye(count), 2, axis=0)
     inverse = np.linalg.inv(gram + 10 * bend.T @ bend + 1e-9 * np.eye(count))
@@ -169,7 +175,7 @@ def _fit_background(frequency: Floats, power: Floats, nyquist: float) -> tuple[F
     return knots, inverse @ gather((1 - share) * logs, share * logs), np.diag(inverse) * np.pi**2 / 6
 
 
-def _evidence(total: Floats, count: Floats | int) -> Floats:
+def _evidence(total: Floats, count: NDArray[np.intp] | int) -> Floats:
     """Minus the log of the chance that `count` unit exponentials add up to `total`."""
     from scipy.special import gammaincc
 
@@ -215,17 +221,25 @@ def _fundamental(spectrum: _Spectrum, frequency: float) -> float:
             continue
         lost = order % factor > 0
         matters = _evidence(surprise[lost].cumsum(), order[: lost.sum()]).max() > 7
-        if not matters or power[lost & (surprise > 3)].sum() < MIN_SHARE * power.max():
+        if not matters or power[lost & (surprise > 3)].max(initial=0) < MIN_SHARE * power.max():
             frequency *= factor
             break
-    while True:
-        lower = frequency / np.arange(2.0, 33)
-        lower = lower[lower >= MIN_CYCLES]
-        is_strong = spectrum.power[spectrum.index(lower)] > MIN_SHARE * power.max()
-        lower = lower[is_strong & (spectrum.surprise(lower) > 9)]
-        if not len(lower):
-            return frequency
-        frequency = float(lower[spectrum.surprise(lower).argmax()])
+    while (factor := _missed_factor(spectrum, frequency, MIN_SHARE * power.max())) > 1:
+        frequency /= factor
+    return frequency
+
+
+def _missed_factor(spectrum: _Spectrum, frequency: float, min_power: float) -> int:
+    """By how much the period must grow to take in a strong slower line, or a comb of weak ones."""
+    factors = np.arange(2, min(int(frequency / MIN_CYCLES), 32) + 1)
+    best, most = 1, 9.0
+    for factor in factors[spectrum.power[spectrum.index(frequency / factors)] > min_power].tolist():
+        surprise = spectrum.surprise(spectrum.harmonics(frequency / factor))
+        new = np.delete(surprise, slice(factor - 1, None, factor))
+        evidence = max(new[0], float(_evidence(np.minimum(new, 5).sum(), len(new))))
+        if evidence > most:
+            best, most = factor, evidence
+    return best
 
 
 def _fit(signal: _Signal, spectrum: _Spectrum, frequency: float) -> _Cycle:
@@ -234,29 +248,23 @@ def _fit(signal: _Signal, spectrum: _Spectrum, frequency: float) -> _Cycle:
     count = 1 + int((spectrum.surprise(lines) - 2).cumsum().argmax())
     order = np.arange(1, len(lines) + 1)
     waves = np.exp(2j * np.pi * np.arange(PHASES) / PHASES)[np.outer(np.arange(PHASES), order) % PHASES]
-    weight, shape, error = signal.weight, np.zeros(len(signal.y)), np.inf
+    weight, shape = signal.weight, np.zeros(len(signal.y))
     for iteration in range(8):
         rest = signal.detrend(signal.y - shape)
         fast = shape + rest - signal.moving_average(rest, frequency)
         phase = np.rint(signal.centred * frequency * PHASES).astype(np.intp) % PHASES
-        mass, folded = np.bincount(phase, weight, PHASES), np.bincount(phase, weight * fast, PHASES)
-        basis = np.column_stack([waves[:, :count].real, waves[:, :count].imag])
-        cosine, sine = np.split(
-            np.linalg.solve(basis.T * mass @ basis + 1e-4 * np.eye(2 * count), folded @ basis), 2
-        )
-        shape = (basis @ np.r_[cosine, sine])[phase]
-        slope = (
-            2 * np.pi * (basis @ np.r_[sine * order[:count], -cosine * order[:count]])[phase] * signal.centred
-        )
+        mass, folded = _sums(phase, weight, PHASES), _sums(phase, weight * fast, PHASES)
+        profile, derivative = _fit_profile(waves[:, :count], mass, folded)
+        shape, slope = profile[phase], derivative[phase] * signal.centred
         pull, curvature = weight * slope * (fast - shape), weight @ slope**2 + TINY
-        step, error = pull.sum() / curvature, np.sqrt(pull @ pull) / curvature
+        step, error = pull.sum() / curvature, float(np.sqrt(pull @ pull) / curvature)
         if iteration and abs(step) < max(0.2 * error, 0.002):
             break
         frequency += float(np.clip(step, -0.25 / count, 0.25 / count))
-    if frequency < MIN_CYCLES:
-        return _Cycle(-np.inf, frequency, error)
+        if frequency < MIN_CYCLES:
+            return _Cycle(-np.inf, frequency, error)
 
-    lines = frequency * order
+    lines = frequency * order.astype(np.float64)
     background = _Spectrum(signal, signal.detrend(signal.y - shape), lines[:count])
     surprise = background.surprise(lines, np.abs(folded @ waves) ** 2)
     looks = 2 * spectrum.nyquist * len(HARMONICS)
@@ -264,4 +272,14 @@ def _fit(signal: _Signal, spectrum: _Spectrum, frequency: float) -> _Cycle:
     # A few outliers or rare events that fall in phase look like many harmonics, but not to this test.
     terms = weight * shape * (fast - shape)
     robust = (weight @ shape**2) ** 2 / (terms @ terms + TINY**2) / 2 - np.log(spectrum.nyquist)
-    return _Cycle(float(min(evidence, robust)), frequency, float(error))
+    return _Cycle(float(min(evidence, robust)), frequency, error)
+
+
+def _fit_profile(waves: NDArray[np.complex128], mass: Floats, folded: Floats) -> tuple[Floats, Floats]:
+    """The least-squares sum of harmonics at each phase, and its derivative."""
+    basis = np.column_stack([waves.real, waves.imag])
+    # The ridge settles harmonics that the sampled phases cannot tell apart.
+    gram = basis.T * mass @ basis + 1e-4 * np.eye(basis.shape[1])
+    cosine, sine = np.split(np.linalg.solve(gram, folded @ basis), 2)
+    speed = 2 * np.pi * np.arange(1, len(sine) + 1)
+    return basis @ np.r_[cosine, sine], basis @ np.r_[sine * speed, -cosine * speed]

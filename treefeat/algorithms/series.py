@@ -19,8 +19,13 @@ class Series(NamedTuple):
     square_weight: Floats  # the sum of their squared weights
 
 
-def as_series(x: Floats, y: Floats, weights: Floats | None, min_size: int) -> list[Series]:
-    """One series per column of `y` that varies; none with fewer than `min_size` distinct x."""
+def as_series(
+    x: Floats, y: Floats, weights: Floats | None, min_size: int, *, spikes: bool = False
+) -> list[Series]:
+    """One series per column of `y` that varies; none with fewer than `min_size` distinct x.
+
+    Far outliers are pulled in. With `spikes`, a column that they dominate also comes as it is.
+    """
     weight = np.ones(len(x)) if weights is None else weights
     rows = np.flatnonzero(weight > 0)
     if len(rows) < min_size:
@@ -37,19 +42,24 @@ def as_series(x: Floats, y: Floats, weights: Floats | None, min_size: int) -> li
     total, square = pool(weight), pool(weight**2)
     series = []
     for column in np.argsort(-y.sum(axis=0), kind="stable")[:MAX_CLASSES]:
-        means = pool(weight * _tame(y[rows, column])) / total
-        if np.ptp(means) > 1e-9:
-            means -= np.average(means, weights=total)
-            means /= np.sqrt(np.average(means**2, weights=total))
-            series.append(Series(x[starts], means, total, square))
+        for values in _versions(y[rows, column], spikes):
+            means = pool(weight * values) / total
+            if np.ptp(means) > 1e-9:
+                means -= np.average(means, weights=total)
+                means /= np.sqrt(np.average(means**2, weights=total))
+                series.append(Series(x[starts], means, total, square))
     return series
 
 
-def _tame(values: Floats) -> Floats:
-    """Pull in far outliers, and scale to the range 0 to 1."""
+def _versions(values: Floats, spikes: bool) -> list[Floats]:
+    """The values with outliers clipped, and perhaps without, each scaled to the range 0 to 1."""
     ordered = np.sort(values)
     tail = max(len(values) // 100, 1)
     low, high = ordered[tail], ordered[-1 - tail]
+    versions = [values]
     if high > low:  # or else the rare values are all there is to learn from
-        values = values.clip(low - (high - low) / 2, high + (high - low) / 2)
-    return (values - values.min()) / (np.ptp(values) or 1.0)
+        clipped = values.clip(low - (high - low) / 2, high + (high - low) / 2)
+        scale = ordered[-1] - ordered[0]
+        is_spiky = spikes and np.var(values / scale) > 1.2 * np.var(clipped / scale)
+        versions = [clipped, values] if is_spiky else [clipped]
+    return [(version - version.min()) / (np.ptp(version) or 1.0) for version in versions]

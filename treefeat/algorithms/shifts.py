@@ -21,7 +21,8 @@ Evidence = Callable[[int, int, int], float]
 MIN_SEGMENT = 3  # distinct values of x
 BLOCKS = 128  # a test compares about this many block means
 LOOKS = 40  # independent tests that a search amounts to, per segment length; set by simulation
-CURVE_PENALTY = 8.0  # the chi-square by which a cubic must beat a step to replace it
+CURVE_PENALTY = 10.0  # the chi-square by which a cubic must beat a step to replace it
+LINE_MARGIN = 5.0  # by which one of several steps must beat a line, as stairs can mimic any trend
 TINY = 1e-12  # a variance below this is rounding error
 
 
@@ -97,7 +98,8 @@ class _Levels:
     """Running totals of a series, which give the level and noise of any stretch at once."""
 
     def __init__(self, series: Series) -> None:
-        self.x, y, weight, square_weight = series
+        self.x, self.y = series.x, series.y
+        _, y, weight, square_weight = series
         jumps = np.diff(y) ** 2 / (1 / weight[1:] + 1 / weight[:-1])
         self.noise = max(float(jumps.mean()), TINY)
         terms = [weight, weight * y, square_weight, weight**2, weight**2 * y, (weight * y) ** 2]
@@ -146,8 +148,8 @@ class _Levels:
         gains = self.gains(start, stop)
         best = start + MIN_SEGMENT + int(gains.argmax())
         inner = self.jumps[stop - 1] - self.jumps[start] - (self.jumps[best] - self.jumps[best - 1])
-        noise = max(inner / (stop - start - 2), TINY)
-        posterior = np.exp(np.maximum((gains - gains.max()) / (2 * noise), -50)).cumsum()
+        chi2 = gains / max(inner / (stop - start - 2), TINY) + _tail_chi2(self.y[start:stop])
+        posterior = np.exp(np.maximum((chi2 - chi2.max()) / 2, -50)).cumsum()
         return start + MIN_SEGMENT + int(np.searchsorted(posterior, posterior[-1] / 2))
 
     def evidence(self, start: int, cut: int, stop: int) -> float:
@@ -159,7 +161,9 @@ class _Levels:
         before, after = min((cut - start) // block, BLOCKS), min((stop - cut) // block, BLOCKS)
         edges = cut + block * np.arange(-before, after + 1)
         root = np.sqrt(np.diff(self.weight[edges]) + TINY)
-        chi2 = _step_chi2(self.x[edges[:-1] + block // 2], np.diff(self.sum[edges]) / root, root, before)
+        margin = LINE_MARGIN if stop - start < len(self.x) else 0.0
+        x, y = self.x[edges[:-1] + block // 2], np.diff(self.sum[edges]) / root
+        chi2 = _step_chi2(x, y, root, before, margin)
         chi2 = min(chi2, self._robust_chi2(edges[0], cut, edges[-1]))
         p = 2 * stdtr(before + after - 2, -np.sqrt(chi2))
         return float(-np.log(max(p, 1e-300) * LOOKS * len(self.x) / shorter))
@@ -176,19 +180,33 @@ class _Levels:
         return float(step**2 / (scatter.sum() + lent.sum() + TINY))
 
 
-def _step_chi2(x: Floats, y: Floats, root: Floats, cut: int) -> float:
-    """Test a step between flat levels, or on top of a cubic. `y` is scaled by the `root` weights."""
+def _tail_chi2(y: Floats) -> Floats:
+    """What the outer deciles add to the mean about each cut: with bounded noise, most of the story."""
+    left = np.arange(MIN_SEGMENT, len(y) - MIN_SEGMENT + 1.0)
+    low, high = np.quantile(y, [0.1, 0.9])
+    centred = y - y.mean()
+    total = np.zeros(len(left))
+    for tail in y < low - 1e-9, y > high + 1e-9:
+        extra = tail - tail.mean() - centred * (centred @ tail) / (centred @ centred + TINY)
+        total += extra.cumsum()[MIN_SEGMENT - 1 : -MIN_SEGMENT] ** 2 / (extra @ extra + 1)
+    return total * len(y) ** 2 / (left * (len(y) - left))
+
+
+def _step_chi2(x: Floats, y: Floats, root: Floats, cut: int, margin: float) -> float:
+    """Test a step between flat levels, or on a polynomial trend. `y` is scaled by the `root` weights."""
     t = (x - x.mean()) / np.ptp(x)
     step = root * (np.arange(len(x)) >= cut)
-    basis = np.linalg.qr(np.column_stack([root, root * t, root * t * t, root * t * t * t, step]))[0]
+    trend = root[:, None] * np.vander(t, 6 if len(x) > 32 else 4, increasing=True)
+    basis = np.linalg.qr(np.column_stack([trend, step]))[0]
     effects = y @ basis
     step -= basis[:, 0] * (step @ basis[:, 0])
     step /= np.linalg.norm(step) + TINY
     gain, line, curve = (y @ step) ** 2, effects[1] ** 2, (effects[1:4] ** 2).sum()
     noise = _long_run_variance(y - basis[:, 0] * effects[0] - step * (y @ step), 2)
-    curve_noise = _long_run_variance(y - basis @ effects, 5)
-    is_flat = gain >= max(line, curve - CURVE_PENALTY * min(noise, curve_noise))
-    return float(max(gain / noise if is_flat else 0.0, effects[4] ** 2 / curve_noise))
+    curve_noise = _long_run_variance(y - basis @ effects, len(effects))
+    unit = min(noise, curve_noise)
+    is_flat = gain >= max(line, curve - CURVE_PENALTY * unit) + margin * unit
+    return float(max(gain / noise if is_flat else 0.0, effects[-1] ** 2 / curve_noise))
 
 
 def _long_run_variance(residuals: Floats, parameters: int) -> float:
