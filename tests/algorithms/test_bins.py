@@ -180,8 +180,7 @@ def test_nothing_to_cut(method: str, n_classes: int) -> None:
 
 @pytest.mark.parametrize(("method", "n_classes"), CASES)
 @pytest.mark.parametrize(
-    "pair",
-    [(-np.inf, 1), (2, np.inf), (-np.inf, np.inf), (1, 1 + 2**-52), (0, 5e-324), (1e308, 1.7e308)],
+    "pair", [(-np.inf, 1), (2, np.inf), (-np.inf, np.inf), (1, 1 + 2**-52), (0, 5e-324), (1e308, 1.7e308)]
 )
 def test_edges_are_finite_and_separate(method: str, n_classes: int, pair: tuple[float, float]) -> None:
     y = np.arange(40) % 2

@@ -122,8 +122,7 @@ def test_weights_choose_the_rows_and_neither_their_scale_nor_row_order_matters()
 
 
 @pytest.mark.parametrize(
-    ("x", "y"),
-    [([], []), ([1], [2]), (range(5), [0, 1, 0, 1, 0]), (range(99), [0.1] * 99), ([3] * 99, range(99))],
+    ("x", "y"), [([], []), ([1], [2]), (range(5), [0, 1, 0, 1, 0]), (range(99), [0.1] * 99), ([3] * 99, range(99))]
 )
 def test_nothing_to_learn_from(x, y):
     assert period(x, y) is None

@@ -59,9 +59,7 @@ SHAPES = {
 def test_shapes_are_exact_without_noise_and_close_with_it(kind):
     level, points = SHAPES[kind]
     assert shifts(DAYS, level) == points
-    assert (
-        sum(shifts(DAYS, rng.normal(level)) == pytest.approx(points, abs=20) for rng in generators(20)) >= 18
-    )
+    assert sum(shifts(DAYS, rng.normal(level)) == pytest.approx(points, abs=20) for rng in generators(20)) >= 18
 
 
 def test_noise_free_steps_in_epoch_seconds_with_ties():
@@ -92,14 +90,7 @@ def test_weights_choose_the_rows_and_neither_their_scale_nor_row_order_matters()
 
 @pytest.mark.parametrize(
     ("x", "y"),
-    [
-        ([], []),
-        ([1], [2]),
-        (range(4), [0, 0, 1, 1]),
-        (range(99), [0.1] * 99),
-        ([3] * 99, range(99)),
-        (DAYS, DAYS),
-    ],
+    [([], []), ([1], [2]), (range(4), [0, 0, 1, 1]), (range(99), [0.1] * 99), ([3] * 99, range(99)), (DAYS, DAYS)],
 )
 def test_nothing_to_find(x, y):
     assert shifts(x, y) == []

@@ -68,11 +68,7 @@ def optimal(histogram: Histogram, goal: Goal) -> Indices:
     return chosen
 
 
-SEARCHES: dict[str, Callable[[Histogram, Goal], Indices]] = {
-    "tree": tree,
-    "chimerge": chimerge,
-    "optimal": optimal,
-}
+SEARCHES: dict[str, Callable[[Histogram, Goal], Indices]] = {"tree": tree, "chimerge": chimerge, "optimal": optimal}
 
 
 def chi_square(counts: Floats) -> Floats:
@@ -122,12 +118,7 @@ def _grow(histogram: Histogram, goal: Goal, direction: int) -> Indices:
 
 
 def _best_split(
-    histogram: Histogram,
-    boundaries: list[int],
-    leaf: int,
-    min_weight: float,
-    direction: int,
-    tolerance: float,
+    histogram: Histogram, boundaries: list[int], leaf: int, min_weight: float, direction: int, tolerance: float
 ) -> tuple[float, int]:
     """The gain and the boundary of a leaf's best split; no gain if none is allowed."""
     weight, outputs = histogram.weight, histogram.outputs
@@ -205,9 +196,7 @@ def _surroundings(boundaries: Indices, size: int) -> Indices:
     return np.union1d(boundaries, nearby.clip(0, size))
 
 
-def _partition(
-    histogram: Histogram, candidates: Indices, goal: Goal, half_count: float
-) -> tuple[Indices, int]:
+def _partition(histogram: Histogram, candidates: Indices, goal: Goal, half_count: float) -> tuple[Indices, int]:
     """The best boundaries among `candidates`, and their direction. Ties go to fewer bins."""
     scores, rates = _score_bins(histogram.at(candidates), goal, half_count)
     tolerance = _TIE * max(np.abs(scores[np.isfinite(scores)]).max(), float(len(histogram.sums) == 2))

@@ -7,15 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from treefeat.algorithms.bin_histogram import (
-    Floats,
-    Histogram,
-    Indices,
-    centre,
-    pre_bin,
-    running_total,
-    sort_rows,
-)
+from treefeat.algorithms.bin_histogram import Floats, Histogram, Indices, centre, pre_bin, running_total, sort_rows
 from treefeat.algorithms.bin_search import SEARCHES, Goal
 
 _DIRECTIONS = {None: (0,), "ascending": (1,), "descending": (-1,), "auto": (1, -1)}
@@ -117,12 +109,7 @@ def weight_of_evidence(negatives: ArrayLike, positives: ArrayLike) -> tuple[Floa
 
 
 def _search(
-    histogram: Histogram,
-    n_classes: int,
-    method: str,
-    limits: Limits,
-    monotonic: str | None,
-    totals: ArrayLike | None,
+    histogram: Histogram, n_classes: int, method: str, limits: Limits, monotonic: str | None, totals: ArrayLike | None
 ) -> Indices:
     """The inner boundaries that `method` keeps."""
     if n_classes == 0 and method == "chimerge":

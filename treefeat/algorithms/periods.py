@@ -33,9 +33,7 @@ class _Cycle(NamedTuple):
     error: float  # the standard error of the frequency
 
 
-def find_period(
-    x: Floats, y: Floats, weights: Floats | None = None, *, natural: Sequence[float] = ()
-) -> float | None:
+def find_period(x: Floats, y: Floats, weights: Floats | None = None, *, natural: Sequence[float] = ()) -> float | None:
     """Return the fundamental period of `y` along `x`, or None if there is no evidence of one.
 
     `y` has one column, or one per class. If the data cannot tell the estimate from one of the `natural`

@@ -19,9 +19,7 @@ class Series(NamedTuple):
     square_weight: Floats  # the sum of their squared weights
 
 
-def as_series(
-    x: Floats, y: Floats, weights: Floats | None, min_size: int, *, spikes: bool = False
-) -> list[Series]:
+def as_series(x: Floats, y: Floats, weights: Floats | None, min_size: int, *, spikes: bool = False) -> list[Series]:
     """One series per column of `y` that varies; none with fewer than `min_size` distinct x.
 
     Far outliers are pulled in. With `spikes`, a column that they dominate also comes as it is.

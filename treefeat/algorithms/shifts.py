@@ -27,12 +27,7 @@ TINY = 1e-12  # a variance below this is rounding error
 
 
 def find_shifts(
-    x: Floats,
-    y: Floats,
-    weights: Floats | None = None,
-    *,
-    significance: float = 0.01,
-    max_shifts: int = 20,
+    x: Floats, y: Floats, weights: Floats | None = None, *, significance: float = 0.01, max_shifts: int = 20
 ) -> Floats:
     """Return the first x of each new level of `y`, sorted. A smooth trend is not a shift.
 
@@ -130,9 +125,7 @@ class _Levels:
         window = None
         half = 8
         while 2 * half < stop - start:
-            first, middle, last = (
-                slice(start + i * half, stop - (2 - i) * half, half // 2) for i in range(3)
-            )
+            first, middle, last = (slice(start + i * half, stop - (2 - i) * half, half // 2) for i in range(3))
             noise = np.maximum((self.jumps[last] - self.jumps[first]) / (2 * half), self.noise)
             scores = self.gain(first, middle, last) / noise
             score = scores.max() - 2 * np.log(len(self.x) / half) - 4

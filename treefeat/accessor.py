@@ -1,0 +1,123 @@
+"""The `.tf` accessor: the chainable methods on a frame, and the methods that return reports."""
+
+from __future__ import annotations
+
+from collections.abc import Hashable, Mapping
+from typing import Any, Literal, TypeVar
+
+from treefeat.driver import fit_step
+from treefeat.errors import TreefeatError, blame
+from treefeat.evaluation.comparison import compare_feature_sets
+from treefeat.evaluation.experiment import Experiment
+from treefeat.evaluation.feature_sets import feature_sets
+from treefeat.frames import HOSTS, report, wrap
+from treefeat.frames.frame import Frame
+from treefeat.history import History, history_of, remember
+from treefeat.methods import Columns, Methods, Task
+from treefeat.recipe import Recipe
+from treefeat.reports.bin_table import bin_table
+from treefeat.settings import column_name
+from treefeat.steps.step import Fitted, Step
+
+F = TypeVar("F")
+
+
+class Accessor(Methods[F]):
+    def __init__(self, frame: F) -> None:
+        self._native = frame
+
+    def _open(self) -> tuple[Frame, History]:
+        frame = wrap(self._native)
+        return frame, history_of(frame)
+
+    def _then(self, step: Step) -> F:
+        with blame(step.verb):
+            frame, history = self._open()
+            fitted, result = fit_step(step, frame, history.steps)
+        return remember(result, history, fitted)
+
+    def recipe(self) -> Recipe:
+        """The fitted steps of the chain that made this frame."""
+        with blame("recipe"):
+            frame, history = self._open()
+            if not history.steps:
+                raise TreefeatError(
+                    "this frame has no steps. A native call (filter, assign, collect) or a change in place "
+                    "ends a chain. Filter and sort before the chain, and use .tf.pipe and .tf.collect within it."
+                )
+        columns_in = tuple(history.source.names)
+        return Recipe.from_fitted(Fitted(history.steps, columns_in, tuple(frame.names), frame.library))
+
+    def apply(self, recipe: Recipe) -> F:
+        """Replay a fitted recipe on this frame."""
+        if not isinstance(recipe, Recipe):
+            raise TreefeatError(f"apply: got {type(recipe).__name__}. Pass a Recipe, such as train.tf.recipe().")
+        return recipe.transform(self._native)
+
+    def collect(self) -> Any:
+        """The frame in memory, still in its chain."""
+        with blame("collect"):
+            frame, history = self._open()
+            return remember(frame.collect().select(frame.names), history)
+
+    def evaluate(
+        self,
+        target: Hashable,
+        *,
+        compare: Mapping[str, Any] | None = None,
+        model: Any = None,
+        scoring: Any = None,
+        cv: Any = 5,
+        time: Hashable | Literal[False] = None,
+        groups: Hashable = None,
+        exclude: Columns = (),
+        task: Task = None,
+        positive: Any = None,
+        weight: Hashable = None,
+        offset: Hashable = None,
+        calibrate: bool = False,
+        draws: int = 1,
+        by_step: bool = False,
+        seed: int = 0,
+    ) -> Any:
+        """Cross-validate the chain's source against its result, with every step refitted in each fold.
+
+        Returns a row per feature set, model and metric, with the paired difference from `raw` and a
+        `verdict`: "better", "worse" or "unclear".
+
+        - `compare`: further feature sets by name, each a recipe or a frame chained from the same source.
+        - `model`: an estimator, or a dict of them. The default is XGBoost, stopped early.
+        - `scoring`: metric names, scikit-learn scorers, or a dict of them.
+        - `cv`, `time`, `groups`: the number of folds or a splitter; a column to go forward along (False to
+          shuffle); a column whose values must not be split.
+        - `exclude`: columns that no model may see. `weight`: row weights, for fitting and scoring.
+        - `offset`: the model learns the target minus this column. `calibrate`: calibrate probabilities.
+        - `draws`: average over this many random imputations of `fill_na(method="model")`.
+        - `by_step`: add a feature set after each step.
+        """
+        with blame("evaluate"):
+            frame, history = self._open()
+            experiment = Experiment(
+                history, target, cv=cv, time=time, groups=groups, exclude=exclude, task=task, positive=positive,
+                weight=weight, offset=offset, calibrate=calibrate, draws=draws, seed=seed,
+            )  # fmt: skip
+            sets = feature_sets(experiment, history, compare, by_step)
+            return report(frame.library, compare_feature_sets(experiment, sets, model, scoring))
+
+    def bin_table(self, column: Hashable) -> Any:
+        """A row per bin of a column that this chain discretized, by the source column's name."""
+        with blame("bin_table"):
+            frame, history = self._open()
+            return report(frame.library, bin_table(history, column_name("column", column)))
+
+
+def tf(frame: F) -> Accessor[F]:
+    """The `.tf` accessor, for type checkers and for frames that have none."""
+    return Accessor(frame)
+
+
+def register() -> None:
+    # A plain property: the libraries' own registration caches the accessor on the frame, a cycle that
+    # would keep every frame's memory until the garbage collector runs.
+    for host in HOSTS:
+        setattr(host, "tf", property(tf))  # noqa: B010

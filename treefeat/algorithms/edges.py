@@ -1,0 +1,53 @@
+"""Bin edges that need no target. A value's bin is the number of edges at or below it."""
+
+from __future__ import annotations
+
+from fractions import Fraction
+
+import numpy as np
+from numpy.typing import NDArray
+
+Floats = NDArray[np.float64]
+
+
+def uniform_edges(low: float, high: float, bins: int) -> list[float]:
+    """Edges of equal width, worked out in decimals so that 0.6 is an edge of five bins on [0, 1].
+
+    >>> uniform_edges(0.0, 1.0, 5)
+    [0.2, 0.4, 0.6, 0.8]
+    """
+    start, span = Fraction(str(low)), Fraction(str(high)) - Fraction(str(low))
+    return sorted({float(start + span * step / bins) for step in range(1, bins)} - {low})
+
+
+def quantile_edges(ordered: Floats, bins: int) -> list[float]:
+    """Edges of bins with equal counts, from sorted finite values. Equal values stay together.
+
+    >>> quantile_edges(np.array([0.0] * 8 + [5, 9]), 3)
+    [2.5]
+    """
+    n = len(ordered)
+    if not n or ordered[0] == ordered[-1]:
+        return []
+    bins = min(bins, n)
+    ranks = np.arange(1, bins) * n / bins
+    values = ordered[ranks.astype(np.intp)]
+    starts, ends = np.searchsorted(ordered, values, "left"), np.searchsorted(ordered, values, "right")
+    # A rank inside a run of equal values moves to the nearer end of the run that has values beyond it.
+    to_end = (starts == 0) | ((ends - starts > 1) & (ends < n) & (ends - ranks < ranks - starts))
+    cuts = np.where(to_end, ends, starts)
+    below, above = ordered[cuts - 1], ordered[cuts]
+    middle = below / 2 + above / 2
+    on_value = (ends - starts == 1) & ~to_end & (ranks > cuts)
+    edges = np.where(on_value | (middle <= below), above, middle)
+    return edges[np.unique(cuts, return_index=True)[1]].tolist()
+
+
+def merge_small_bins(ordered: Floats, edges: list[float], least: float) -> list[float]:
+    """Drop edges, from the left, until each bin holds at least `least` of the sorted values."""
+    kept, start = [], 0
+    for edge, cut in zip(edges, np.searchsorted(ordered, edges), strict=True):
+        if cut - start >= least and len(ordered) - cut >= least:
+            kept.append(edge)
+            start = cut
+    return kept

@@ -1,0 +1,1 @@
+"""Honest scores: folds, models, metrics, and the comparison of feature sets."""

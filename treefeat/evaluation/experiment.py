@@ -1,0 +1,210 @@
+"""A chain's source cut into folds, and models fitted on features that were made within one fold."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Hashable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from treefeat.driver import Replay, fit_step
+from treefeat.errors import TreefeatError, check_count, quote
+from treefeat.evaluation.folds import Fold, Named, Rows, implied_time, make_folds, set_aside
+from treefeat.evaluation.models import Examples, Predict, calibrated, fit_model, needs_set_aside
+from treefeat.frames.frame import EagerFrame, Frame
+from treefeat.frames.types import DATES, NUMBERS, ORDERED, ColumnType
+from treefeat.history import History
+from treefeat.settings import column_name, column_names, plain
+from treefeat.steps.data import Context, Data, Floats, Sample
+from treefeat.steps.encoding import Encoding, learn_encoding, model_matrix
+from treefeat.steps.pipe import Pipe
+from treefeat.steps.placeholder import Placeholder
+from treefeat.steps.step import FittedStep, Step, flatten
+
+
+@dataclass(frozen=True, kw_only=True)
+class Reading(Step):
+    """Lets an experiment or a report ask of a frame what a step may ask."""
+
+    verb = "evaluate"
+
+    also: tuple[str, ...] = ()
+
+    def named(self) -> tuple[str, ...]:
+        return (*super().named(), *self.also)
+
+    def consults(self, data: Data) -> list[str]:
+        return list(self.also)
+
+
+def read_all(frame: EagerFrame, reading: Reading) -> Sample:
+    return Data(frame, reading, Context()).sample(frame.height)
+
+
+class Features(NamedTuple):
+    """One fold's rows as a model takes them. The steps and the encoding have seen only `train`."""
+
+    encoding: Encoding
+    train: Examples
+    aside: Examples
+    test: Examples
+
+
+class Experiment:
+    def __init__(
+        self,
+        history: History,
+        target: Hashable,
+        *,
+        cv: Any = 5,
+        time: Any = None,
+        groups: Hashable = None,
+        exclude: Any = (),
+        task: str | None = None,
+        positive: Any = None,
+        weight: Hashable = None,
+        offset: Hashable = None,
+        calibrate: bool = False,
+        draws: int = 1,
+        seed: int = 0,
+    ) -> None:
+        check_count("draws", draws)
+        self.seed, self.calibrate, self.draws = seed, calibrate, draws
+        given = {"time": None if time is False else time, "groups": groups, "offset": offset, "weight": weight}
+        roles = {role: column_name(role, value) for role, value in given.items() if value is not None}
+        name, excluded = column_name("target", target), column_names("exclude", exclude)
+        self.hidden = {name, *excluded, *(roles[role] for role in ("groups", "weight") if role in roles)}
+        self.source = history.source.collect()
+        if name not in self.source and any(name in each.outputs for each in flatten(history.steps)):
+            raise TreefeatError(f"the chain made the target {quote(name)}. Make it before the chain starts.")
+        if name in roles.values():
+            raise TreefeatError(
+                f"the target {quote(name)} cannot also be the {min(r for r in roles if roles[r] == name)} column."
+            )
+        reading = Reading(
+            target=name, task=task or _declared_task(history.steps, name), positive=plain("positive", positive),
+            weight=roles.get("weight"), also=tuple(roles.values()), seed=seed,
+        )  # fmt: skip
+        sample = read_all(self.source, reading)
+        self.target = sample.data.target
+        if calibrate and not self.target.classes:
+            raise TreefeatError(f"calibrate=True is for classes, but {quote(name)} is a quantity. Leave it out.")
+        offsets = self._offsets(sample, roles.get("offset"))
+        kept = np.flatnonzero(np.isfinite(offsets))
+        self.positions = np.arange(self.source.height)[sample.kept][kept]  # of the scored rows, in the source
+        self.y, self.offsets = sample.labels[kept], offsets[kept]
+        self.weights = None if sample.weights is None else sample.weights[kept]
+        grouped = _groups(sample, roles.get("groups"))
+        timed = _times(sample, roles.get("time"), cv if time is None and not grouped else None)
+        timed, grouped = (each and (each[0], each[1][kept]) for each in (timed, grouped))
+        self.groups = grouped[1] if grouped else None
+        self.folds, self.split = make_folds(self.y, self.target, cv, timed, grouped, seed)
+
+    def _offsets(self, sample: Sample, name: str | None) -> Floats:
+        if name is None:
+            return np.zeros(len(sample.y))
+        if self.target.classes:
+            raise TreefeatError(
+                f'offset= is for a quantity. If {quote(self.target.name)} is one, pass task="regression".'
+            )
+        sample.data.expect(name, NUMBERS)
+        return sample.numbers(name)
+
+    def features(
+        self, steps: Sequence[FittedStep], fold: Fold, aside: bool = True, draw: int | None = None
+    ) -> Features:
+        """Refit the steps on the fold's training rows, less any set aside, and replay them on the others."""
+        parts = set_aside(fold.train, self.groups, self.seed) if aside else (fold.train, fold.train[:0])
+        refitted, train = refit(steps, self.source.rows(self.positions[parts[0]]), self.hidden, draw)
+        others = np.concatenate([parts[1], fold.test])
+        rest = Replay(refitted)(self.source.rows(self.positions[others]))
+        fitting = read_all(train.collect(), Reading(exclude=tuple(self.hidden)))
+        encoding = learn_encoding(fitting, fitting.data.columns)
+        replayed = read_all(rest.collect(), Reading(columns=tuple(encoding)))
+        replayed.data.types.update(fitting.data.types)
+        x, x_rest = model_matrix(fitting, encoding), model_matrix(replayed, encoding)
+        if not encoding:  # the model can only learn the mean
+            encoding, x, x_rest = ({"none": {"offset": 0.0}}, *(np.zeros((len(m), 1), np.float32) for m in (x, x_rest)))
+        x_aside, x_test = np.split(x_rest, [len(parts[1])])
+        return Features(encoding, *map(self._examples, (x, x_aside, x_test), (*parts, fold.test)))
+
+    def _examples(self, x: Any, rows: Rows) -> Examples:
+        y = self.y[rows] if self.target.classes else self.y[rows] - self.offsets[rows]
+        return Examples(x, y, None if self.weights is None else self.weights[rows])
+
+    def fit(self, model: Any, features: Features) -> Predict:
+        encoding, train, aside, _ = features
+        predict = fit_model(model, encoding, train, aside, self.target.n_classes, self.seed)
+        return calibrated(predict, aside) if self.calibrate else predict
+
+    def predict(
+        self, steps: Sequence[FittedStep], fold: Fold, models: Mapping[str, Any]
+    ) -> tuple[Examples, dict[str, Floats]]:
+        """The fold's test rows, and each model's predictions for them on the target's own scale."""
+        aside = self.calibrate or any(map(needs_set_aside, models.values()))
+        random = self.draws > 1 and any(each.step.redrawn(0) is not each.step for each in steps)
+        drawn: dict[str, list[Floats]] = {name: [] for name in models}
+        for draw in range(self.draws) if random else [None]:
+            features = self.features(steps, fold, aside, draw)
+            for name, model in models.items():
+                drawn[name].append(self.fit(model, features)(features.test.x))
+        offset = 0.0 if self.target.classes else self.offsets[fold.test]
+        test = features.test._replace(y=self.y[fold.test])
+        return test, {name: np.mean(each, axis=0) + offset for name, each in drawn.items()}
+
+
+def _declared_task(steps: Sequence[FittedStep], target: str) -> str | None:
+    return next((each.step.task for each in steps if each.step.target == target and each.step.task), None)
+
+
+def _groups(sample: Sample, name: str | None) -> Named | None:
+    """Rows with no group are kept together, since they may belong together."""
+    if name is None:
+        return None
+    data = sample.data
+    return name, sample.arrays([data.column(name).code(data.levels([name])[name].values).fill_null(-1)])[0]
+
+
+def _times(sample: Sample, name: str | None, cv: Any) -> Named | None:
+    """The named time column or, given a number of folds, the date column that the rows are sorted by."""
+    data = sample.data
+    if name is not None:
+        data.detect_dates([name])
+        data.expect(name, ORDERED, "time= needs dates, ISO text or numbers. Convert it first.")
+        return name, sample.numbers(name)
+    if not isinstance(cv, int):
+        return None
+    data.detect_dates(data.columns)
+    return implied_time({each: sample.numbers(each) for each in data.columns if data.types[each].kind in DATES}, cv)
+
+
+def refit(
+    steps: Sequence[FittedStep], frame: Frame, hidden: Collection[str], draw: int | None = None
+) -> tuple[list[FittedStep], Frame]:
+    """Fit the same steps on other rows. Only the kind of each target carries over from the first fit."""
+    refitted: list[FittedStep] = []
+    for position, template in enumerate(steps):
+        step = template.step if draw is None else template.step.redrawn(draw)
+        later = {name for each in steps[position + 1 :] for name in _named(each.step)}
+        context = Context(hidden, later, template.target, quiet=True)
+        for each in (*_placeholders(step, steps[:position], frame), step):
+            fitted, frame = fit_step(each, frame, refitted, context)
+            refitted.append(fitted)
+    return refitted, frame
+
+
+def _named(step: Step) -> list[str]:
+    return [*step.named(), *(name for name in (step.target, step.weight) if name is not None)]
+
+
+def _placeholders(step: Step, earlier: Sequence[FittedStep], frame: Frame) -> Iterator[Step]:
+    """Stand-ins for the levels and found features that the step reads and that this fold did not give."""
+    made: dict[str, ColumnType] = {}
+    for fitted in flatten(earlier):
+        made |= {name: output.type for name, output in fitted.outputs.items()}
+        for name in fitted.removed:
+            made.pop(name, None)
+    read = made if isinstance(step, Pipe) else step.named()
+    if lacking := {name: made[name] for name in read if name in made and name not in frame}:
+        yield Placeholder(types=lacking)

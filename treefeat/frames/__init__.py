@@ -1,0 +1,50 @@
+"""The only place that knows which library holds the data."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import polars as pl
+from numpy.typing import NDArray
+
+from treefeat.errors import TreefeatError
+from treefeat.frames.frame import Frame, Table
+from treefeat.frames.pandas_frame import PandasFrame
+from treefeat.frames.polars_frames import LazyFrame, PolarsFrame
+
+HOSTS = (pd.DataFrame, pl.DataFrame, pl.LazyFrame)
+
+
+def wrap(native: Any) -> Frame:
+    if isinstance(native, pl.DataFrame):
+        return PolarsFrame(native)
+    if isinstance(native, pd.DataFrame):
+        return PandasFrame(native)
+    if isinstance(native, pl.LazyFrame):
+        return LazyFrame(native)
+    raise TreefeatError(f"got {type(native).__name__}. Pass a pandas DataFrame, or a polars DataFrame or LazyFrame.")
+
+
+def wrap_matrix(native: Any) -> Frame:
+    """As `wrap`, and also a NumPy matrix, which earlier steps of a scikit-learn pipeline hand on."""
+    return wrap(pd.DataFrame(native) if isinstance(native, np.ndarray) and native.ndim == 2 else native)
+
+
+def report(library: str, table: Table) -> Any:
+    """A table as an eager frame: of polars for polars frames, else of pandas."""
+    if library in (PolarsFrame.library, LazyFrame.library):
+        return pl.DataFrame(table, strict=False).fill_nan(None)
+    whole = [name for name, values in table.items() if {type(value) for value in values} == {int, type(None)}]
+    return pd.DataFrame(table).astype(dict.fromkeys(whole, "Int64"))
+
+
+def labelled_matrix(x: NDArray[np.float32], names: Sequence[str], sizes: Sequence[int]) -> pd.DataFrame:
+    """A matrix for a user's estimator. A column with a size holds codes, and becomes a category of those."""
+    frame = pd.DataFrame(x, columns=list(names))
+    for name, size in zip(names, sizes, strict=True):
+        if size:
+            frame[name] = pd.Categorical.from_codes(frame[name].fillna(-1).astype(int), range(size))
+    return frame

@@ -1,0 +1,99 @@
+"""Single columns, from pandas to polars and back."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import polars as pl
+import pyarrow as pa
+
+from treefeat.frames.polars_types import column_type, polars_dtype
+from treefeat.frames.types import OTHER, ColumnType
+from treefeat.frames.values import level_text, time_zone
+
+
+def from_pandas(column: pd.Series) -> tuple[pl.Series, ColumnType]:
+    dtype = column.dtype
+    if isinstance(dtype, pd.CategoricalDtype):
+        return _from_categorical(column.array)
+    if isinstance(dtype, np.dtype) and dtype.kind in "iuf" and dtype.isnative and 2 != dtype.itemsize <= 8:
+        series = pl.Series(column.to_numpy())
+        return series, column_type(series.dtype)
+    if isinstance(dtype, pd.SparseDtype):
+        column = column.sparse.to_dense()
+    elif isinstance(dtype, pd.PeriodDtype):
+        column = column.dt.to_timestamp()
+    try:
+        return _from_arrow(pa.array(column, from_pandas=True))
+    except (pa.ArrowException, OverflowError, TypeError):
+        return _from_mixed(column)
+
+
+def _from_categorical(values: pd.Categorical) -> tuple[pl.Series, ColumnType]:
+    spelled = [level_text(level) for level in values.categories.tolist()]
+    levels = {level: position for position, level in enumerate(dict.fromkeys(spelled))}
+    type = ColumnType("category", levels=tuple(levels), ordered=bool(values.ordered))
+    # The code of a missing value, -1, takes the last entry.
+    return pl.Series([*spelled, None], dtype=polars_dtype(type)).gather(values.codes), type
+
+
+def _from_arrow(array: Any) -> tuple[pl.Series, ColumnType]:
+    if pa.types.is_nested(array.type) or isinstance(array.type, pa.BaseExtensionType):
+        return _opaque(np.asarray(array.is_valid()))
+    zone = array.type.tz if pa.types.is_timestamp(array.type) else None
+    if zone:
+        array = array.cast(pa.timestamp(array.type.unit, "UTC"))
+    elif pa.types.is_float16(array.type):
+        array = array.cast(pa.float32())
+    elif pa.types.is_dictionary(array.type):
+        return from_pandas(array.to_pandas())
+    series = pl.Series(array)
+    if not zone:
+        return series, column_type(series.dtype)
+    type = replace(column_type(series.dtype), zone=zone)
+    return series.cast(polars_dtype(type)), type
+
+
+def _from_mixed(column: pd.Series) -> tuple[pl.Series, ColumnType]:
+    """Objects of several types. Text among them makes them all text, as a CSV reader would."""
+    known = column.notna().to_numpy()
+    types = set(map(type, column[known]))
+    if any(issubclass(each, str) for each in types) and all(map(pd.api.types.is_scalar, column)):
+        text = [level_text(value) if present else None for value, present in zip(column, known, strict=True)]
+        return _from_arrow(pa.array(text, pa.string()))
+    try:
+        if column.dtype == object and complex not in types:
+            return from_pandas(column.where(known, np.nan).astype(float))
+    except (TypeError, ValueError):
+        pass
+    return _opaque(known)
+
+
+def _opaque(known: Any) -> tuple[pl.Series, ColumnType]:
+    """A stand-in for values that no step reads: it tells only which are missing."""
+    return pl.select(pl.when(pl.Series(known)).then(pl.lit(b""))).to_series(), OTHER
+
+
+def any_series(values: Any) -> pl.Series:
+    return values if isinstance(values, pl.Series) else from_pandas(pd.Series(values))[0]
+
+
+def numpy_dtype(type: ColumnType) -> bool:
+    """Whether pandas holds this type in a plain NumPy array."""
+    return type.kind == "float" or (type.kind in ("integer", "boolean") and type.complete)
+
+
+def to_pandas(series: pl.Series, type: ColumnType) -> Any:
+    if numpy_dtype(type):
+        return series.to_numpy(writable=True)
+    if type.kind == "integer":
+        values = series.fill_null(0).to_numpy(writable=True)
+        return pd.arrays.IntegerArray(values, series.is_null().to_numpy(writable=True))
+    if type.levels is not None:
+        codes = series.to_physical().cast(pl.Int32).fill_null(-1).to_numpy()
+        return pd.Categorical.from_codes(codes, list(type.levels), ordered=type.ordered, validate=False)
+    column = series.to_pandas(date_as_object=True)
+    return (column.dt.tz_convert(time_zone(type.zone)) if type.zone else column).copy().array

@@ -1,0 +1,169 @@
+"""Plans as polars expressions. pandas frames and single rows run on these too."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from functools import cache, cached_property
+from typing import Any
+
+import polars as pl
+
+from treefeat.errors import TreefeatError
+from treefeat.frames.plan import Plan
+from treefeat.frames.polars_types import polars_dtype
+from treefeat.frames.types import CODE, TIMES, ColumnType
+from treefeat.frames.values import DAY
+
+_DAYS_IN_400_YEARS = 146_097  # after which the calendar repeats, weekdays included
+_CALENDAR = {"day": "day", "month": "month", "day_of_year": "ordinal_day", "week": "week", "year": "year"}
+_FAILED_CHECK = re.compile(r"column '__tf\d+ (.*?) __' for \d+ out of \d+ values: \[(\".*?\")(?:, |\])", re.S)
+
+
+def literal_column(name: str) -> pl.Expr:
+    """polars reads "*" and "^...$" as patterns, so those need a pattern that matches them alone."""
+    is_pattern = name == "*" or (name.startswith("^") and name.endswith("$"))
+    return pl.col(f"^{pl.escape_regex(name)}$" if is_pattern else name)
+
+
+@contextmanager
+def failed_checks() -> Iterator[None]:
+    """Turn the failed cast behind `PolarsPlan.checked` into the error that it stands for."""
+    try:
+        yield
+    except pl.exceptions.InvalidOperationError as error:
+        match = _FAILED_CHECK.search(str(error))
+        if not match:
+            raise
+        failure = TreefeatError(f"{match[1]} Found: {match[2]}.")
+        failure.method = match[1].partition(":")[0]
+        raise failure from None
+
+
+@cache
+def _calendar_table(part: str) -> pl.Series:
+    days = pl.int_range(_DAYS_IN_400_YEARS, dtype=pl.Int32, eager=True).cast(pl.Date)
+    return getattr(days.dt, _CALENDAR[part])()
+
+
+class PolarsPlan(Plan):
+    def __init__(self, types: Mapping[str, ColumnType], *, lazy: bool) -> None:
+        super().__init__(types)
+        self.lazy = lazy
+
+    def run(self, frame: pl.LazyFrame) -> pl.LazyFrame:
+        """The frame with every slot added."""
+        for stage in self.stages:
+            frame = frame.with_columns(list(stage.values()))
+        return frame
+
+    @cached_property
+    def outputs(self) -> dict[str, pl.Expr]:
+        return {name: pl.col(slot).alias(name) for name, slot in self.made.items()}
+
+    def _place(self, expr: pl.Expr, slot: str | None = None) -> str:
+        slot = super()._place(expr, slot)
+        self.stages[self._depths[slot]][slot] = expr.alias(slot)
+        return slot
+
+    def column(self, slot: str) -> pl.Expr:
+        return pl.col(slot)
+
+    def source(self, name: str) -> pl.Expr:
+        column = literal_column(name)
+        return column if column.meta.is_column() else self.let(column)
+
+    def roots(self, expr: pl.Expr) -> Iterable[str]:
+        return expr.meta.root_names()
+
+    def canonical(self, stored: pl.Expr, type: ColumnType) -> pl.Expr:
+        if type.kind == "float":
+            return self.let((stored if type.bits in (32, 64) else stored.cast(pl.Float64)).fill_nan(None))
+        if type.kind not in TIMES:
+            return stored
+        ticks = stored.to_physical()
+        if type.kind == "date":
+            return ticks.cast(pl.Int64) * DAY
+        if type.kind == "time" or type.unit == "ns":
+            return self.let(ticks // 1000)
+        return ticks * 1000 if type.unit == "ms" else ticks
+
+    def lit(self, value: Any, type: ColumnType) -> pl.Expr:
+        if type.kind in TIMES:
+            return self.cast(pl.lit(value, pl.Int64), type)
+        return pl.lit(value, polars_dtype(type))
+
+    def cast(self, x: pl.Expr, type: ColumnType) -> pl.Expr:
+        if type.kind == "date":
+            x = x // DAY
+        elif type.kind in TIMES and (type.kind == "time" or type.unit != "us"):
+            x = x // 1000 if type.unit == "ms" else x * 1000
+        return x.cast(polars_dtype(type), strict=False)
+
+    def when(self, condition: pl.Expr, then: pl.Expr, otherwise: pl.Expr | None = None) -> pl.Expr:
+        return pl.when(condition).then(then).otherwise(otherwise)
+
+    def lookup(self, x: pl.Expr, type: ColumnType, levels: Sequence[Any]) -> pl.Expr:
+        if type.levels:
+            positions = {level: position for position, level in enumerate(levels)}
+            return self.take(x.to_physical(), [positions.get(level) for level in type.levels], CODE)
+        if type.kind in ("text", "category"):
+            text = x if type.kind == "text" else x.cast(pl.String)
+            return text.cast(pl.Enum(levels), strict=False).to_physical().cast(pl.Int32)
+        if type.kind == "float":
+            keys = pl.Series(levels, dtype=pl.Float64)
+        else:
+            low, high = min(levels) - 1, max(levels) + 1
+            wide = pl.Int64 if low >= -(2**63) and high < 2**63 else pl.Int128
+            x, keys = x.cast(wide, strict=False), pl.Series(levels, dtype=wide)
+            if high - low < 1024 + 16 * len(levels):  # close together: a table beats hashing
+                table = pl.repeat(None, high - low + 1, dtype=pl.Int32, eager=True)
+                table.scatter((keys - low).cast(pl.UInt32), pl.int_range(len(keys), dtype=pl.Int32, eager=True))
+                return self._gather(x.clip(low, high) - low, table)
+        codes = pl.int_range(len(keys), dtype=pl.Int32, eager=True)
+        return x.replace_strict(keys, codes, default=None, return_dtype=pl.Int32)
+
+    def take(self, index: pl.Expr, values: Sequence[Any], type: ColumnType) -> pl.Expr:
+        if not len(values):
+            return self.when(index.is_null(), self.lit(None, type))
+        return self._gather(index, pl.Series(values, dtype=polars_dtype(type), strict=False))
+
+    def _gather(self, index: pl.Expr, table: pl.Series) -> pl.Expr:
+        if self.lazy:  # `gather` is faster, but no later filter could be pushed down past it
+            return pl.lit(table.to_list(), pl.List(table.dtype)).list.get(index, null_on_oob=True)
+        return pl.lit(table).gather(index)
+
+    def category(self, index: pl.Expr, type: ColumnType) -> pl.Expr:
+        dtype = polars_dtype(type)
+        physical = pl.Series(dtype=dtype).to_physical().dtype
+        return index.cast(physical).cat.to(dtype)
+
+    def to_wall(self, instant: pl.Expr, zone: str) -> pl.Expr:
+        return instant.cast(pl.Datetime("us", zone)).dt.replace_time_zone(None).to_physical()
+
+    def to_instant(self, wall: pl.Expr, zone: str) -> pl.Expr:
+        naive = wall.cast(pl.Datetime("us"))
+        return naive.dt.replace_time_zone(zone, ambiguous="earliest", non_existent="null").to_physical()
+
+    def calendar(self, day: pl.Expr, part: str) -> pl.Expr:
+        if self.lazy or part == "year":
+            return getattr(day.cast(pl.Date).dt, _CALENDAR[part])()
+        return self._gather(day % _DAYS_IN_400_YEARS, _calendar_table(part))
+
+    def parse_time(self, text: pl.Expr, format: str) -> pl.Expr:
+        return text.str.to_datetime(format, time_unit="us", strict=False).to_physical()
+
+    def checked(self, x: pl.Expr, bad: pl.Expr, shown: pl.Expr, message: str) -> pl.Expr:
+        # No text is a level of an empty Enum. polars' complaint names the column, which carries the message.
+        offender = self.let(pl.when(bad).then(shown), f" {message} __")
+        return pl.when(offender.cast(pl.Enum([])).is_null()).then(x)
+
+    def count(self) -> pl.Expr:
+        return pl.len()
+
+    def random_fold(self, folds: int, seed: int) -> pl.Expr:
+        return (pl.int_range(pl.len()).hash(seed) % folds).cast(pl.Int32)
+
+    def sum_over(self, x: pl.Expr, key: pl.Expr) -> pl.Expr:
+        return x.sum().over(key)

@@ -1,0 +1,67 @@
+"""Column types, in terms that every engine shares."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Literal
+
+Kind = Literal[
+    "integer", "float", "boolean", "text", "category", "date", "datetime", "time", "duration", "empty", "other"
+]  # fmt: skip
+
+NUMBERS = frozenset({"integer", "float", "boolean"})
+TEXTS = frozenset({"text", "category"})
+DATES = frozenset({"date", "datetime"})
+TIMES = DATES | {"time", "duration"}
+ORDERED = NUMBERS | TIMES
+USABLE = ORDERED | TEXTS
+
+ISO = "ISO"
+
+_PLURALS = {
+    "integer": "integers",
+    "float": "numbers",
+    "boolean": "booleans",
+    "text": "text",
+    "category": "categories",
+    "date": "dates",
+    "datetime": "datetimes",
+    "time": "times of day",
+    "duration": "durations",
+    "empty": "only missing values",
+    "other": "lists, structs or other objects",
+}
+
+
+@dataclass(frozen=True, slots=True)
+class ColumnType:
+    kind: Kind
+    bits: int = 64
+    signed: bool = True
+    unit: Literal["ms", "us", "ns"] = "us"
+    zone: str | None = None
+    format: str | None = None  # the spelling of dates that were held as text
+    levels: tuple[str, ...] | None = None  # None where a category's levels are open-ended
+    ordered: bool = False
+    complete: bool = False  # never missing, so pandas needs no nullable dtype
+
+    def __str__(self) -> str:
+        return _PLURALS[self.kind] + (f" in the zone {self.zone}" if self.zone else "")
+
+
+FLOAT = ColumnType("float")
+FLOAT32 = ColumnType("float", 32)
+INTEGER = ColumnType("integer")
+CODE = ColumnType("integer", 32)
+FLAG = ColumnType("integer", 8)
+INDICATOR = ColumnType("integer", 8, complete=True)
+BOOLEAN = ColumnType("boolean")
+TEXT = ColumnType("text")
+EMPTY = ColumnType("empty")
+OTHER = ColumnType("other")
+
+
+def integers_to(largest: int, *, complete: bool = False) -> ColumnType:
+    """The narrowest signed integers that hold `largest`."""
+    bits = next((bits for bits in (8, 16, 32) if abs(largest) < 2 ** (bits - 1)), 64)
+    return ColumnType("integer", bits, complete=complete)

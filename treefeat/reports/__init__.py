@@ -1,0 +1,1 @@
+"""Tables and plots about a frame and its chain."""

@@ -1,0 +1,1 @@
+"""One file per verb: settings, what is learned from them, and the expressions that apply it."""

@@ -1,0 +1,74 @@
+"""Marks a change, given or found."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+from treefeat.algorithms.shifts import find_shifts
+from treefeat.errors import TreefeatError, listing, quote
+from treefeat.frames.types import FLAG, ISO, NUMBERS, ColumnType, integers_to
+from treefeat.frames.values import label, to_plan_value
+from treefeat.steps.data import Data
+from treefeat.steps.step import Description, Feature, FittedStep, Learned, Read, Step
+
+
+@dataclass(frozen=True, kw_only=True)
+class Breakpoint(Step):
+    verb = "breakpoint"
+
+    column: str
+    at: Any
+    name: str | None
+    format: str | None
+
+    @property
+    def points(self) -> tuple[Any, ...]:
+        return self.at if isinstance(self.at, tuple) else (self.at,)
+
+    def check(self) -> None:
+        if self.at == "auto":
+            self.need_target('at="auto"')
+        elif not self.points or None in self.points:
+            raise TreefeatError('at= needs a number or a date, a list of them, or "auto".')
+
+    def named(self) -> tuple[str, ...]:
+        return (self.column,)
+
+    def choose(self, data: Data) -> list[str]:
+        return [self.column]
+
+    def fit(self, data: Data) -> Learned:
+        name = self.column
+        if not any(isinstance(point, str) for point in self.points):
+            data.expect(name, NUMBERS, "A number as at= is for numbers. Dates take a date or ISO text.")
+        elif data.types[name].kind == "empty":
+            data.types[name] = ColumnType("datetime", format=self.format or ISO)
+        data.parse_dates(name, self.format)
+        if self.at != "auto":
+            return {"points": list(dict.fromkeys(to_plan_value(p, name, data.types[name]) for p in self.points))}
+        sample = data.sample()
+        points = find_shifts(*sample.series(sample.numbers(name))).tolist()
+        if not points:
+            data.note(f"found no shift of {quote(self.target)} along {quote(name)}, so added no column.")
+        return {"points": points}
+
+    def features(self, learned: Learned, read: Read) -> Iterator[Feature]:
+        column, points, sources = read(self.column), learned["points"], (self.column,)
+        if self.at == "auto":
+            if points:
+                name = self.name or f"{self.column}_segment"
+                yield Feature(name, column.bin(points), integers_to(len(points)), sources)
+            return
+        for point in points:
+            name = f"{self.name or f'{self.column}_after'}_{label(point, column.type)}"
+            name = self.name if self.name and len(points) == 1 else name
+            yield Feature(name, column.plan.cast(column.at_least(point), FLAG), FLAG, sources)
+
+    def reads(self, learned: Learned, sources: Any) -> tuple[str, ...]:
+        return self.named()
+
+    def describe(self, fitted: FittedStep) -> Iterator[Description]:
+        points = [label(point, fitted.inputs[self.column]) for point in fitted.learned["points"]]
+        yield [self.column], f"changes at {listing(points, 20)}" if points else "no shift found"

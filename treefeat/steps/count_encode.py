@@ -1,0 +1,38 @@
+"""How often each level occurred in training."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+from treefeat.errors import check_limit, quote
+from treefeat.frames.column import Column
+from treefeat.frames.plan import Expr
+from treefeat.frames.types import INTEGER, ColumnType
+from treefeat.steps.data import Data
+from treefeat.steps.step import ColumnStep, Learned
+
+
+@dataclass(frozen=True, kw_only=True)
+class CountEncode(ColumnStep):
+    verb = "count_encode"
+
+    max_levels: int
+
+    def fit(self, data: Data) -> Learned:
+        found = data.levels(data.columns, self._check_levels)
+        return {name: {"levels": levels.values, "counts": levels.counts} for name, levels in found.items()}
+
+    def _check_levels(self, name: str, count: int) -> None:
+        check_limit(count, f"levels are in column {quote(name)}", "max_levels", self.max_levels, "Leave it out")
+
+    def column_features(self, learned: Any, column: Column) -> Iterator[tuple[str, Expr, ColumnType]]:
+        yield (
+            "count",
+            column.plan.take(column.code_or_next(learned["levels"]), [*learned["counts"], 0], INTEGER),
+            INTEGER,
+        )
+
+    def describe_column(self, learned: Any, type: ColumnType) -> str:
+        return f"counts of {len(learned['levels']):,} levels"

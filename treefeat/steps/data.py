@@ -1,0 +1,260 @@
+"""The questions that a step may ask of its training rows."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from copy import copy
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from treefeat.errors import TreefeatError, no_column, quote, warn
+from treefeat.frames.column import Column
+from treefeat.frames.frame import EagerFrame, Frame, Query, Table
+from treefeat.frames.plan import Expr
+from treefeat.frames.text_dates import DATE_LENGTH, ISO_PATTERN, has_clock, read_dates
+from treefeat.frames.types import FLAG, FLOAT, ISO, NUMBERS, TEXT, TEXTS, ColumnType
+from treefeat.frames.values import sorted_levels
+from treefeat.steps.step import Step
+from treefeat.steps.target import Target, describe_target
+
+SAMPLE_ROWS = 1_000_000
+
+Floats = NDArray[np.float64]
+
+
+class Levels(NamedTuple):
+    values: list[Any]  # sorted
+    counts: list[int]
+    missing: int
+
+
+class TargetSums(NamedTuple):
+    keys: list[Any]  # sorted, with None last
+    counts: list[int]  # of all rows, with or without a target
+    sums: Floats  # a row per key: each class's weight, or the weight and the sums of y and y² around the center
+
+
+@dataclass(frozen=True)
+class Context:
+    """What the surrounding call asks of a step."""
+
+    hidden: Collection[str] = ()  # from a step that chooses its own columns
+    protected: Collection[str] = ()  # from selection
+    target: Target | None = None  # decided already, on all rows
+    quiet: bool = False
+
+
+class Data:
+    """A frame, seen by one step. A lazy frame is not queried until a question needs its values."""
+
+    def __init__(self, frame: Frame, step: Step, context: Context) -> None:
+        self.frame, self.step, self.context = frame, step, context
+        roles = [name for name in (step.target, step.weight) if name is not None]
+        for name in (*step.named(), *roles):
+            if name not in frame:
+                raise no_column(name, frame.names)
+        self.columns = step.choose(self)
+        if step.target in self.columns:
+            raise TreefeatError(f"the target {quote(step.target)} is among the columns. Leave it out of them.")
+        self._names = list(dict.fromkeys([*self.columns, *step.consults(self), *roles]))
+        self.types = {name: frame.type(name) for name in self._names}  # as the step will read them
+        self._open(frame)
+        for name in self.columns:
+            self.expect(name, step.accepts)
+
+    def _open(self, frame: Frame) -> None:
+        self._source = frame
+        self.plan = frame.plan({name: frame.type(name) for name in self._names})
+        self._columns: dict[tuple[str, ColumnType], Column] = {}
+
+    @cached_property
+    def _rows(self) -> Frame:
+        return self._source.focus(self._names)
+
+    def others(self, kinds: Collection[str]) -> list[str]:
+        """The columns of these kinds that a step may choose for itself."""
+        skip = {*self.context.hidden, *self.step.exclude, self.step.target, self.step.weight}
+        return [name for name in self.frame.names if name not in skip and self.frame.type(name).kind in kinds]
+
+    def column(self, name: str) -> Column:
+        key = name, self.types[name]
+        if key not in self._columns:
+            self._columns[key] = Column(self.plan, *key, self.step.verb)
+        return self._columns[key]
+
+    def expect(self, name: str, kinds: Collection[str], fix: str = "") -> None:
+        """Refuse a column of another kind. One with no values at all passes."""
+        type = self.types[name]
+        if type.kind in kinds or type.kind == "empty":
+            return
+        found = str(type)
+        if type.kind in TEXTS:
+            text = self.column(name).text
+            odd = self.plan.when(self.plan.cast(text, FLOAT).is_null(), text)
+            examples = [each for each in self.summary([odd.min(), text.min()]) if each is not None]
+            if not examples:
+                self.types[name] = ColumnType("empty")
+                return
+            found += f", such as {quote(examples[0])}"
+        wanted = [str(ColumnType(kind)) for kind in ("float", "date", "text") if kind in kinds]
+        fix = fix or f"Convert it to {' or '.join(wanted)}, or leave it out."
+        raise TreefeatError(f"column {quote(name)} holds {found}. {fix}")
+
+    def note(self, message: str) -> None:
+        if not self.context.quiet:
+            warn(f"{self.step.verb}: {message}")
+
+    # Exact, over all rows
+
+    def query(self, queries: Sequence[Query]) -> list[Table]:
+        return self._rows.aggregate(self.plan, queries) if queries else []
+
+    def summary(self, stats: Sequence[Expr]) -> list[Any]:
+        named = {f"stat{position}": stat for position, stat in enumerate(stats)}
+        return [values[0] for values in self.query([Query(named)])[0].values()] if named else []
+
+    def levels(self, names: Sequence[str], check: Callable[[str, int], None] | None = None) -> dict[str, Levels]:
+        """The distinct values of each column. `check` may refuse their number before they are sorted."""
+        count = {"count": self.plan.count()}
+        tables = self.query([Query(count, {"level": self.column(name).values}) for name in names])
+        result = {}
+        for name, table in zip(names, tables, strict=True):
+            if check:
+                check(name, len(table["level"]))
+            counts = dict(zip(table["level"], table["count"], strict=True))
+            missing = counts.pop(None, 0)
+            values = sorted_levels(counts, self.types[name])
+            result[name] = Levels(values, [counts[value] for value in values], missing)
+        return result
+
+    def ranges(self, numbers: Mapping[str, Expr]) -> dict[str, tuple[Any, Any]]:
+        """The least and the greatest finite value of each; None where there is none."""
+        finite = [self.plan.finite(x) for x in numbers.values()]
+        found = self.summary([stat for x in finite for stat in (x.min(), x.max())])
+        return dict(zip(numbers, zip(found[::2], found[1::2], strict=True), strict=True))
+
+    def parse_dates(self, name: str, format: str | None = None) -> None:
+        """Read a text column as dates from here on. Text that is not a date is then an error."""
+        if self.types[name].kind not in TEXTS:
+            return
+        if format is None:
+            (longest,) = self.summary([self.column(name).text.str.strip_chars().str.len_chars().max()])
+        timed = has_clock(format) if format else (longest or 0) > DATE_LENGTH
+        self.types[name] = ColumnType("datetime" if timed else "date", format=format or ISO)
+
+    def detect_dates(self, names: Iterable[str]) -> None:
+        """Read as dates those text columns that hold nothing else."""
+        texts = {name: self.column(name).text for name in names if self.types[name].kind == "text"}
+        greatest = [self.plan.cast(text.max(), TEXT).str.strip_chars() for text in texts.values()]
+        for name, likely in zip(texts, self.summary([x.str.contains(ISO_PATTERN) for x in greatest]), strict=True):
+            if likely:
+                _, bad = read_dates(self.plan, texts[name], ISO, None)
+                if not self.summary([self.plan.cast(bad, FLAG).max()])[0]:
+                    self.parse_dates(name)
+
+    # The target
+
+    @cached_property
+    def target(self) -> Target:
+        step = self.step
+        assert step.target is not None
+        return self.context.target or describe_target(self, step.target, step.task, step.positive)
+
+    @cached_property
+    def y(self) -> Expr:
+        """The target as a float: a quantity, or the number of a class."""
+        return self.plan.let(self.target.encode(self.column(self.target.name)))
+
+    @cached_property
+    def w(self) -> Expr:
+        """Each row's weight. It is null where there is no target to learn from."""
+        known = self.y.is_not_null()
+        if self.step.weight is None:
+            return self.plan.let(self.plan.when(known, self.plan.lit(1.0, FLOAT)))
+        self.expect(self.step.weight, NUMBERS)
+        column = self.column(self.step.weight)
+        bad = known & ~((column.number >= 0) & column.number.is_finite()).fill_null(False)
+        shown = self.plan.cast(column.number, TEXT).fill_null("missing")
+        problem = f"{self.step.verb}: the weights in {quote(column.name)} must be numbers of 0 or more."
+        return self.plan.let(self.plan.checked(self.plan.when(known, column.number), bad, shown, problem))
+
+    @cached_property
+    def center(self) -> float:
+        """The mean of a regression target. Sums around it keep their precision."""
+        total, weight = self.summary([(self.y * self.w).sum(), self.w.sum()])
+        return total / weight if weight else 0.0
+
+    def target_sums(self, key: Expr) -> TargetSums:
+        """The target, summed over the rows of each value of `key`."""
+        y, w, plan = self.y, self.w, self.plan
+        if self.target.classes:
+            terms = [plan.when(y == code, w) for code in range(self.target.n_classes)]
+        else:
+            terms = [w, (y - self.center) * w, (y - self.center) * (y - self.center) * w]
+        sums = {f"sum{position}": term.sum().fill_null(0.0) for position, term in enumerate(terms)}
+        (table,) = self.query([Query({"count": plan.count(), **sums}, {"key": key})])
+        keys = table["key"]
+        order = sorted(range(len(keys)), key=lambda row: (keys[row] is None, keys[row]))
+        values = np.array([table[name] for name in sums], float).T[order]
+        return TargetSums([keys[row] for row in order], [table["count"][row] for row in order], values)
+
+    # In memory
+
+    def sample(self, rows: int = SAMPLE_ROWS) -> Sample:
+        """All rows if there are at most `rows`, else about that many, drawn by the step's seed."""
+        frame = self._rows.sample(self._names, rows, self.step.seed, self.step.target)
+        if self.step.target is not None:
+            self.context = replace(self.context, target=self.target)
+        data = copy(self)  # it shares `types`, so dates that it detects count for the step
+        for cached in ("_rows", "y", "w"):
+            vars(data).pop(cached, None)
+        data._open(frame)
+        whole = frame is self._rows
+        return Sample(data, frame, 1.0 if whole else self.summary([self.plan.count()])[0] / max(frame.height, 1))
+
+
+class Sample:
+    """Rows in memory. Where the step has a target, only rows that have one and some weight."""
+
+    def __init__(self, data: Data, frame: EagerFrame, scale: float) -> None:
+        self.data, self.frame = data, frame
+        self.scale = scale  # how many of the frame's rows each of these stands for
+        self.y: Floats = np.empty(0)
+        self.weights: Floats | None = None
+        self.kept: Any = slice(None)
+        if data.step.target is None:
+            return
+        y, *weights = self.arrays([data.y] if data.step.weight is None else [data.y, data.w])
+        kept = weights[0] > 0 if weights else ~np.isnan(y)
+        if not kept.any():
+            raise TreefeatError(f"no row has both a value of {quote(data.step.target)} and some weight.")
+        self.kept = slice(None) if kept.all() else kept
+        self.y, self.weights = y[self.kept], weights[0][self.kept] if weights else None
+
+    def arrays(self, exprs: Sequence[Expr]) -> list[NDArray[Any]]:
+        return [array[self.kept] for array in self.frame.arrays(self.data.plan, exprs)]
+
+    def numbers(self, name: str) -> Floats:
+        """A column as floats, with NaN where it is missing. Times are in microseconds."""
+        return self.arrays([self.data.column(name).number])[0]
+
+    def matrix(self, exprs: Sequence[Expr], dtype: type = np.float32) -> NDArray[Any]:
+        """A column for each expression, in Fortran order."""
+        arrays = self.arrays(exprs)
+        return np.array(arrays, dtype).T if arrays else np.empty((self.frame.height, 0), dtype)[self.kept]
+
+    @property
+    def labels(self) -> NDArray[Any]:
+        """`y`, as whole numbers where it holds classes."""
+        return self.y.astype(np.intp) if self.data.target.classes else self.y
+
+    def series(self, x: Floats) -> tuple[Floats, Floats, Floats | None]:
+        """The rows where `x` is finite: x, the target with a column per class beyond two, and weights."""
+        known, n_classes = np.isfinite(x), self.data.target.n_classes
+        y = self.y[known, None]
+        y = (y == np.arange(n_classes)).astype(float) if n_classes > 2 else y
+        return x[known], y, None if self.weights is None else self.weights[known]

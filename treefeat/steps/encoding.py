@@ -1,0 +1,62 @@
+"""Any usable column as the float32 numbers that tree models take."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from treefeat.frames.column import Column
+from treefeat.frames.plan import Expr
+from treefeat.frames.types import FLOAT32, TEXTS
+from treefeat.steps.data import Floats, Sample
+
+Encoding = dict[str, dict[str, Any]]  # by column: its `levels`, or the `offset` to subtract
+
+MOST_LEVELS = 1_000  # rarer ones count as missing
+LARGEST = 1e30  # models refuse infinity, and scikit-learn sums float32 to look for it
+_PROBE_ROWS = 10_000
+
+
+def learn_encoding(sample: Sample, names: Sequence[str]) -> Encoding:
+    data = sample.data
+    data.detect_dates(names)
+    texts = [name for name in names if data.types[name].kind in TEXTS]
+    numbers = [name for name in names if data.types[name].kind not in TEXTS]
+    encoding: Encoding = {}
+    for name, (values, counts, _) in data.levels(texts).items():
+        kept = np.sort(np.argsort(np.negative(counts), kind="stable")[:MOST_LEVELS])
+        encoding[name] = {"levels": [values[position] for position in kept]}
+    for name, x in zip(numbers, sample.arrays([data.column(name).number for name in numbers]), strict=True):
+        encoding[name] = {"offset": float32_offset(x)}
+    return {name: encoding[name] for name in names}
+
+
+def float32_offset(x: Floats) -> float:
+    """The median, if subtracting it lets float32 tell more values apart (epoch seconds); else 0."""
+    x = x[:: len(x) // _PROBE_ROWS + 1]
+    x = np.unique(x[np.abs(x) < LARGEST])
+    if not len(x):
+        return 0.0
+    middle = float(x[len(x) // 2])
+    plain, shifted = (np.count_nonzero(np.diff(values.astype(np.float32))) for values in (x, x - middle))
+    return middle if plain < 0.99 * shifted else 0.0
+
+
+def encode(column: Column, how: dict[str, Any]) -> Expr:
+    """A level's position, or the number as float32."""
+    if "levels" in how:
+        return column.code(how["levels"])
+    number = column.number - how["offset"] if how["offset"] else column.number
+    return column.plan.cast(number.clip(-LARGEST, LARGEST), FLOAT32)
+
+
+def model_matrix(sample: Sample, encoding: Encoding) -> NDArray[np.float32]:
+    return sample.matrix([encode(sample.data.column(name), how) for name, how in encoding.items()])
+
+
+def feature_types(encoding: Encoding) -> list[str]:
+    """In XGBoost's terms: categorical or quantitative."""
+    return ["c" if how.get("levels") else "q" for how in encoding.values()]

@@ -1,0 +1,234 @@
+"""Fills gaps in place, by default with a value that one split can set apart."""
+
+from __future__ import annotations
+
+import math
+import sys
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from treefeat.errors import TreefeatError, check_choice, quote
+from treefeat.frames.column import Column
+from treefeat.frames.plan import Expr
+from treefeat.frames.types import (
+    CODE,
+    FLAG,
+    FLOAT,
+    INDICATOR,
+    NUMBERS,
+    TEXT,
+    TEXTS,
+    TIMES,
+    USABLE,
+    ColumnType,
+    integers_to,
+)
+from treefeat.frames.values import DAY, label, to_plan_value
+from treefeat.steps.data import Data, Levels
+from treefeat.steps.names import safe
+from treefeat.steps.step import Description, Feature, FittedStep, Learned, Read, Step
+
+_OWN_LEVELS = ("missing", "(missing)", "((missing))")  # the first that the column does not hold
+_FLOAT32_MAX = float(np.finfo(np.float32).max)
+_CLOCK_LIMITS = {"ns": (-9 * 10**15, 9 * 10**15), "us": (-62 * 10**15, 253 * 10**15), "time": (0, DAY - 1)}
+
+
+class Summary(NamedTuple):
+    gaps: int
+    low: Any = None  # these three are of the finite values
+    high: Any = None
+    mean: Any = None
+    own_level: str | None = None
+    has_indicator: bool = False
+
+
+@dataclass(frozen=True, kw_only=True)
+class FillNa(Step):
+    verb = "fill_na"
+
+    value: Any
+    method: str
+    indicator: bool
+
+    def check(self) -> None:
+        check_choice("method", self.method, ("below", "above", "mean", "median", "mode"))
+        if isinstance(self.value, tuple | dict):
+            raise TreefeatError("value= takes one value. For a value per column, call fill_na once for each.")
+        if self.value is not None and self.method != "below":
+            raise TreefeatError("got both value= and method=. Pass one of them.")
+
+    def choose(self, data: Data) -> list[str]:
+        if self.columns is None:
+            return data.others(USABLE | {"empty"})
+        return [name for name in self.columns if name not in self.exclude]
+
+    def consults(self, data: Data) -> list[str]:
+        return [flag for name in data.columns if (flag := safe(f"{name}_missing")) in data.frame]
+
+    def fit(self, data: Data) -> Learned:
+        summaries = _summarize(data)
+        values = self._values(data, summaries)
+        learned = {}
+        for name, summary in summaries.items():
+            indicator = bool(self.indicator and summary.gaps and not summary.has_indicator)
+            learned[name] = {"gaps": summary.gaps, "indicator": indicator}
+            if values[name] is not None:
+                learned[name] |= self._fill(name, data.types[name], values[name], summary)
+        return learned
+
+    def _values(self, data: Data, summaries: dict[str, Summary]) -> dict[str, Any]:
+        """What to fill each column with; None where there is nothing to go by."""
+        if self.value is not None:
+            return {name: self._given(data, name, summary) for name, summary in summaries.items()}
+        values = {name: summary.own_level for name, summary in summaries.items()}
+        numbers = [name for name, summary in summaries.items() if summary.low is not None]
+        if self.method in ("below", "above"):
+            return values | {name: _sentinel(summaries[name], self.method) for name in numbers}
+        if self.method == "mean":
+            return values | {name: summaries[name].mean for name in numbers}
+        if self.method == "median":
+            sample = data.sample()
+            return values | {name: _median(sample.numbers(name)) for name in numbers}
+        # Counting every distinct float could take as much memory as the column.
+        floats = [name for name in numbers if data.types[name].kind == "float"]
+        found = data.levels([name for name in summaries if name not in floats])
+        found |= data.sample().data.levels(floats) if floats else {}
+        return values | {name: _mode(levels) for name, levels in found.items() if levels.values}
+
+    def _given(self, data: Data, name: str, summary: Summary) -> Any:
+        if data.types[name].kind == "empty":
+            data.types[name] = TEXT if isinstance(self.value, str) else FLOAT
+        if data.types[name].kind in TEXTS and not isinstance(self.value, str):
+            return summary.own_level
+        try:
+            return to_plan_value(self.value, name, data.types[name])
+        except TreefeatError:
+            if self.columns is None and data.types[name].kind in TIMES:  # the value was meant for other columns
+                return None if summary.low is None else _sentinel(summary, "below")
+            if self.columns is None and not summary.gaps:
+                return None
+            raise
+
+    def _fill(self, name: str, type: ColumnType, value: Any, summary: Summary) -> dict[str, Any]:
+        """The value, and how the column's type must change to hold it."""
+        if type.kind in TEXTS:
+            levels = None if type.levels is None else list(dict.fromkeys([*type.levels, value]))
+            return {"value": value, "type": {"levels": levels, "ordered": type.ordered}}
+        if type.kind in TIMES:
+            low, high = _CLOCK_LIMITS.get(type.kind) or _CLOCK_LIMITS["ns" if type.unit == "ns" else "us"]
+            tick = DAY if type.kind == "date" else 1000 if type.unit == "ms" else 1
+            return {"value": round(min(max(value, low), high) / tick) * tick, "type": {}}
+        if type.kind == "float":
+            narrow = type.bits <= 32 and abs(value) <= _FLOAT32_MAX
+            return {"value": float(value), "type": {"bits": 32 if narrow else 64}}
+        if type.kind == "boolean" and (isinstance(value, bool) or self.method == "mode"):
+            return {"value": bool(value), "type": {"complete": True}}
+        # Integers become floats only to take a fraction that training needs, and never at the cost of digits.
+        reach = max(abs(summary.low or 0), abs(summary.high or 0))
+        incidental = self.columns is None and not summary.gaps
+        averaged = self.method in ("mean", "median") or isinstance(self.value, float)
+        if averaged and not incidental and reach < 2**53:
+            return {"value": float(value), "type": {"kind": "float", "bits": 64, "signed": True}}
+        if self.value is not None and value != round(value) and incidental:
+            return {}
+        if max(reach, abs(value)) >= 2**63:
+            if incidental:
+                return {}
+            raise TreefeatError(
+                f"column {quote(name)} holds integers too large to leave room for the fill. Convert it to text."
+            )
+        held = 1 if type.kind == "boolean" else 2 ** min(type.bits - type.signed, 63) - 1
+        bits = integers_to(max(held, abs(round(value)))).bits
+        return {"value": round(value), "type": {"kind": "integer", "bits": bits, "signed": True, "complete": True}}
+
+    def features(self, learned: Learned, read: Read) -> Iterator[Feature]:
+        for name, fill in learned.items():
+            if "value" in fill:
+                column = read(name)
+                levels = fill["type"].get("levels")
+                type = replace(column.type, **fill["type"] | {"levels": levels and tuple(levels)})
+                yield Feature(name, _filled(column, fill["value"], type), type, (name,), verbatim=True)
+        for name, fill in learned.items():
+            if fill["indicator"]:
+                column = read(name)
+                yield Feature(f"{name}_missing", column.plan.cast(column.missing, INDICATOR), INDICATOR, (name,))
+
+    def may_skip(self, learned: Learned) -> Sequence[str]:
+        return list(learned) if self.columns is None else ()
+
+    def without(self, learned: Learned, absent: Sequence[str]) -> Learned:
+        return {name: fill for name, fill in learned.items() if name not in absent}
+
+    def filled(self, learned: Learned, name: str) -> bool:
+        """Whether training had gaps in this column, and they were filled."""
+        return name in learned and "value" in learned[name] and learned[name]["gaps"] > 0
+
+    def describe(self, fitted: FittedStep) -> Iterator[Description]:
+        for name, fill in fitted.learned.items():
+            done = f"filled with {label(fill['value'], fitted.inputs[name])}" if "value" in fill else "kept"
+            yield [name], f"{fill['gaps']:,} gaps, {done}"
+
+
+def _summarize(data: Data) -> dict[str, Summary]:
+    plan = data.plan
+    stats: dict[tuple[str, str], Expr] = {}
+    for name in data.columns:
+        column = data.column(name)
+        stats[name, "gaps"] = plan.cast(column.missing, CODE).sum().fill_null(0)
+        if column.type.kind in TEXTS:
+            stats |= {(name, level): plan.cast(column.text == level, FLAG).max() for level in _OWN_LEVELS}
+        else:
+            x = plan.let(plan.finite(column.number)) if column.type.kind == "float" else column.number
+            stats |= {(name, "low"): x.min(), (name, "high"): x.max(), (name, "mean"): x.mean()}
+        flag = safe(f"{name}_missing")  # onehot makes the same column
+        if flag in data.types and data.types[flag].kind in NUMBERS:
+            agrees = data.column(flag).number == plan.cast(column.missing, FLOAT)
+            stats[name, "has_indicator"] = plan.cast(agrees.fill_null(False), FLAG).min()
+    found: dict[str, dict[str, Any]] = {name: {} for name in data.columns}
+    for (name, stat), value in zip(stats, data.summary(list(stats.values())), strict=True):
+        found[name][stat] = value
+    for name, values in found.items():
+        if data.types[name].kind in TEXTS:
+            free = [level for level in _OWN_LEVELS if not values.pop(level)]
+            values["own_level"] = (free or _OWN_LEVELS)[0]
+    return {name: Summary(**values) for name, values in found.items()}
+
+
+def _sentinel(summary: Summary, side: str) -> float:
+    """A whole number at least the range's width beyond it, and far enough for float32 to tell."""
+    low, high = summary.low, summary.high
+    gap = max(high - low, abs(low) / 1000, abs(high) / 1000, 1)
+    value = min(max(low - gap if side == "below" else high + gap, -sys.float_info.max), sys.float_info.max)
+    return float(math.floor(value) if side == "below" else math.ceil(value))
+
+
+def _median(x: Any) -> float | None:
+    x = x[np.isfinite(x)]
+    return float(np.median(x, overwrite_input=True)) if len(x) else None
+
+
+def _mode(levels: Levels) -> Any:
+    """The most frequent finite value; the least of those that tie."""
+    counts = {v: n for v, n in zip(levels.values, levels.counts, strict=True) if v not in (math.inf, -math.inf)}
+    return max(counts, key=counts.__getitem__, default=None)
+
+
+def _filled(column: Column, value: Any, type: ColumnType) -> Expr:
+    plan = column.plan
+    if type.levels is not None:  # a closed set has no room for a level that training lacked
+        return plan.category(column.code(type.levels).fill_null(type.levels.index(value)), type)
+    if type.kind in TEXTS:
+        return plan.cast(column.text.fill_null(value), type)
+    if type.kind in TIMES and column.arrived == type:  # as stored, to keep any nanoseconds
+        return plan.stored(column.name).fill_null(plan.lit(value, type))
+    x = plan.cast(column.values, type)
+    fits = column.held.kind == "integer" and column.held.bits + (not column.held.signed) <= type.bits
+    if type.kind in ("integer", "boolean") and not fits and column.arrived.kind != "boolean":
+        changed = (plan.cast(x, FLOAT) != column.number).fill_null(True) & ~column.missing
+        x = column.checked(
+            x, changed, f"held {column.type} in training, and this value does not fit them. Fit on floats."
+        )
+    return x.fill_null(plan.lit(value, type))

@@ -1,0 +1,62 @@
+"""An ordered column as one flag per level: is the value at least this?"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+from treefeat.errors import TreefeatError, listing, quote
+from treefeat.frames.column import Column
+from treefeat.frames.plan import Expr
+from treefeat.frames.types import FLAG, ORDERED, ColumnType
+from treefeat.frames.values import label, to_plan_value
+from treefeat.steps.data import Data
+from treefeat.steps.order import Order, check_order, learn_order, rank
+from treefeat.steps.step import ColumnStep
+
+
+@dataclass(frozen=True, kw_only=True)
+class Thermometer(ColumnStep):
+    verb = "thermometer"
+
+    order: tuple[Any, ...] | None
+    thresholds: Any
+    drop_first: bool
+    max_columns: int
+
+    def check(self) -> None:
+        check_order(self.order)
+
+    def fit_column(self, data: Data, name: str) -> Order:
+        given = self.thresholds if isinstance(self.thresholds, tuple | None) else (self.thresholds,)
+        order: Order
+        if self.order is None:
+            data.detect_dates([name])
+        if given is not None and self.order is None and data.types[name].kind in ORDERED | {"empty"}:
+            order = {"levels": sorted({to_plan_value(v, name, data.types[name]) for v in given}), "closed": False}
+        else:
+            order = learn_order(data, name, self.order, self._check_levels)
+        chosen = order["levels"] if given is None else [to_plan_value(v, name, data.types[name]) for v in given]
+        if strays := set(chosen) - set(order["levels"]):
+            raise TreefeatError(
+                f"thresholds= holds {listing(map(quote, strays))}, which the order of {quote(name)} lacks. "
+                f"Its levels: {listing(order['levels'])}."
+            )
+        self._check_levels(name, len(chosen))
+        wanted = set(chosen)
+        flagged = [position for position, level in enumerate(order["levels"]) if level in wanted]
+        return order | {"flagged": flagged[self.drop_first :]}
+
+    def _check_levels(self, name: str, count: int) -> None:
+        self.check_columns(count, self.max_columns, f"Pass thresholds= for {quote(name)} or discretize it first")
+
+    def column_features(self, learned: Any, column: Column) -> Iterator[tuple[str, Expr, ColumnType]]:
+        ranks = column.plan.let(rank(column, learned)) if learned["closed"] else None
+        for position in learned["flagged"]:
+            level = learned["levels"][position]
+            reached = column.at_least(level) if ranks is None else ranks > position
+            yield f"ge_{label(level, column.type)}", column.plan.cast(reached, FLAG), FLAG
+
+    def describe_column(self, learned: Any, type: ColumnType) -> str:
+        return f"order: {listing(label(level, type) for level in learned['levels'])}"
