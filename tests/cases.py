@@ -57,7 +57,10 @@ MORE = {
         {"columns": ["x", "single", "count"], "target": "y", "top": 1},
     ],
     "leaves": [{"model": "forest", "target": "amount"}, {"model": "tree", "target": "class"}, {"target": "class"}],
-    "fill_na": [{"value": -1}],
+    "fill_na": [{"value": -1}, {"method": "model", "draw": 1}],
+    "rescale": [{"standardize": False, "drop": True}],
+    "reduce": [{"columns": ["x", "single", "count", "flag"], "n_components": 0.9, "standardize": False, "drop": True}],
+    "select": [{"top": 3, "keep": "city"}, {"target": "amount", "weight": "weight", "threshold": 0.2}, {"target": "class"}],
     "target_encode": [{"target": "class"}, {"target": "amount", "weight": "weight"}],
     "aggregate": [{"by": ["city", "flag"], "stats": ["median", "min", "max", "std", "sum", "count", "diff", "ratio"]}],
 }

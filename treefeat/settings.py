@@ -14,9 +14,9 @@ from treefeat.errors import TreefeatError, quote
 from treefeat.frames.values import duration_text
 
 _ONE_COLUMN = {"column", "target", "weight"}
-_MANY_COLUMNS = {"columns", "by", "exclude", "keep"}
+_MANY_COLUMNS = {"columns", "by", "exclude", "keep", "predictors"}
 _OBJECTS = {"model", "function"}
-_ORDERED = {"order", "columns", "by"}
+_ORDERED = {"order", "columns", "by", "predictors"}
 
 
 def plain_settings(arguments: Mapping[str, Any]) -> dict[str, Any]:
@@ -33,7 +33,7 @@ def _setting(name: str, value: Any) -> Any:
     if name in _ONE_COLUMN:
         return None if value is None else column_name(name, value)
     if name in _MANY_COLUMNS:
-        return None if value is None and name == "columns" else column_names(name, value)
+        return None if value is None and name in ("columns", "predictors") else column_names(name, value)
     value = plain(name, value)
     if name == "bins" and isinstance(value, tuple):  # the outer bins are unbounded already
         return tuple(edge for edge in value if edge not in (-math.inf, math.inf))

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from treefeat.errors import TreefeatError, check_choice, quote
+from treefeat.errors import TreefeatError, check_choice, check_count, listing, quote
 from treefeat.frames.column import Column
 from treefeat.frames.plan import Expr
 from treefeat.frames.types import (
@@ -28,6 +28,7 @@ from treefeat.frames.types import (
 )
 from treefeat.frames.values import DAY, label, to_plan_value
 from treefeat.steps.data import Data, Levels
+from treefeat.steps.fill_model import MODEL_ROWS, fit_models, offered_predictors, prediction, predictors_of
 from treefeat.steps.names import safe
 from treefeat.steps.step import Description, Feature, FittedStep, Learned, Read, Step
 
@@ -52,13 +53,22 @@ class FillNa(Step):
     value: Any
     method: str
     indicator: bool
+    predictors: tuple[str, ...] | None
+    draw: int | None
 
     def check(self) -> None:
-        check_choice("method", self.method, ("below", "above", "mean", "median", "mode"))
+        check_choice("method", self.method, ("below", "above", "mean", "median", "mode", "model"))
+        if self.draw is not None:
+            check_count("draw", self.draw, 0)
+        if self.method != "model" and (self.draw is not None or self.predictors is not None):
+            raise TreefeatError('draw= and predictors= are for method="model". Pass it, or leave them out.')
         if isinstance(self.value, tuple | dict):
             raise TreefeatError("value= takes one value. For a value per column, call fill_na once for each.")
         if self.value is not None and self.method != "below":
             raise TreefeatError("got both value= and method=. Pass one of them.")
+
+    def named(self) -> tuple[str, ...]:
+        return (*super().named(), *(self.predictors or ()))
 
     def choose(self, data: Data) -> list[str]:
         if self.columns is None:
@@ -66,7 +76,13 @@ class FillNa(Step):
         return [name for name in self.columns if name not in self.exclude]
 
     def consults(self, data: Data) -> list[str]:
-        return [flag for name in data.columns if (flag := safe(f"{name}_missing")) in data.frame]
+        flags = [flag for name in data.columns if (flag := safe(f"{name}_missing")) in data.frame]
+        return [*flags, *self._offered(data)]
+
+    def _offered(self, data: Data) -> list[str]:
+        if self.predictors is not None:
+            return [name for name in self.predictors if name not in self.exclude]
+        return offered_predictors(data) if self.method == "model" else []
 
     def fit(self, data: Data) -> Learned:
         summaries = _summarize(data)
@@ -77,7 +93,27 @@ class FillNa(Step):
             learned[name] = {"gaps": summary.gaps, "indicator": indicator}
             if values[name] is not None:
                 learned[name] |= self._fill(name, data.types[name], values[name], summary)
+        if self.method == "model":
+            self._add_models(data, learned)
         return learned
+
+    def _add_models(self, data: Data, learned: Learned) -> None:
+        """Model the columns that have gaps or are named. Text keeps its own level, and the rest their median."""
+        offered = self._offered(data)
+        for name in offered:
+            data.expect(name, USABLE)
+        wanted = [name for name, fill in learned.items() if "value" in fill and (fill["gaps"] or self.columns)]
+        names = [name for name in wanted if data.types[name].kind not in TEXTS]
+        if not names:
+            return
+        for name, model in fit_models(data.sample(MODEL_ROWS), names, offered, self.draw).items():
+            learned[name]["model"] = model
+        read = _predictors(learned)
+        if read and self.predictors is None and not self.exclude and not data.context.hidden:
+            data.note(
+                f"the gaps were predicted from {listing(map(quote, read), 50)}. If your target is among those, "
+                "it has leaked into the features. Pass exclude=[target], or list the predictors=."
+            )
 
     def _values(self, data: Data, summaries: dict[str, Summary]) -> dict[str, Any]:
         """What to fill each column with; None where there is nothing to go by."""
@@ -89,7 +125,7 @@ class FillNa(Step):
             return values | {name: _sentinel(summaries[name], self.method) for name in numbers}
         if self.method == "mean":
             return values | {name: summaries[name].mean for name in numbers}
-        if self.method == "median":
+        if self.method in ("median", "model"):
             sample = data.sample()
             return values | {name: _median(sample.numbers(name)) for name in numbers}
         # Counting every distinct float could take as much memory as the column.
@@ -129,7 +165,7 @@ class FillNa(Step):
         # Integers become floats only to take a fraction that training needs, and never at the cost of digits.
         reach = max(abs(summary.low or 0), abs(summary.high or 0))
         incidental = self.columns is None and not summary.gaps
-        averaged = self.method in ("mean", "median") or isinstance(self.value, float)
+        averaged = self.method in ("mean", "median", "model") or isinstance(self.value, float)
         if averaged and not incidental and reach < 2**53:
             return {"value": float(value), "type": {"kind": "float", "bits": 64, "signed": True}}
         if self.value is not None and value != round(value) and incidental:
@@ -150,14 +186,22 @@ class FillNa(Step):
                 column = read(name)
                 levels = fill["type"].get("levels")
                 type = replace(column.type, **fill["type"] | {"levels": levels and tuple(levels)})
-                yield Feature(name, _filled(column, fill["value"], type), type, (name,), verbatim=True)
+                x, sources = _filled(column, fill["value"], type), [name]
+                if model := fill.get("model"):
+                    x = column.plan.when(column.missing, prediction(model, column, type, read), x)
+                    sources += predictors_of(model)
+                yield Feature(name, x, type, tuple(sources), verbatim=True)
         for name, fill in learned.items():
             if fill["indicator"]:
                 column = read(name)
                 yield Feature(f"{name}_missing", column.plan.cast(column.missing, INDICATOR), INDICATOR, (name,))
 
     def may_skip(self, learned: Learned) -> Sequence[str]:
-        return list(learned) if self.columns is None else ()
+        needed = set(_predictors(learned))
+        return [name for name in learned if name not in needed] if self.columns is None else ()
+
+    def redrawn(self, draw: int) -> Step:
+        return replace(self, draw=draw) if self.method == "model" else self
 
     def without(self, learned: Learned, absent: Sequence[str]) -> Learned:
         return {name: fill for name, fill in learned.items() if name not in absent}
@@ -169,7 +213,15 @@ class FillNa(Step):
     def describe(self, fitted: FittedStep) -> Iterator[Description]:
         for name, fill in fitted.learned.items():
             done = f"filled with {label(fill['value'], fitted.inputs[name])}" if "value" in fill else "kept"
+            if model := fill.get("model"):
+                read = listing(map(quote, predictors_of(model))) if model["trees"] else "its mean"
+                done = f"{'predicted' if self.draw is None else 'drawn'} from {read}"
             yield [name], f"{fill['gaps']:,} gaps, {done}"
+
+
+def _predictors(learned: Learned) -> list[str]:
+    models = [fill["model"] for fill in learned.values() if "model" in fill]
+    return list(dict.fromkeys(name for model in models for name in predictors_of(model)))
 
 
 def _summarize(data: Data) -> dict[str, Summary]:
