@@ -18,7 +18,7 @@ from treefeat.frames.frame import Table
 from treefeat.progress import progress
 from treefeat.steps.data import Floats
 
-SIGNIFICANCE = 0.05  # two-sided
+SIGNIFICANCE = 0.05  # for each of the two directions
 
 
 def compare_feature_sets(experiment: Experiment, sets: Mapping[str, Steps], model: Any, scoring: Any) -> Table:
@@ -63,5 +63,5 @@ def verdict(gains: Floats, folds: Sequence[Fold]) -> str:
     if count < 2:
         return "unclear"
     overlap = sum(len(fold.test) for fold in folds) / sum(len(fold.train) for fold in folds)
-    margin = stdtrit(count - 1, 1 - SIGNIFICANCE / 2) * std * np.sqrt(1 / count + overlap)
+    margin = stdtrit(count - 1, 1 - SIGNIFICANCE) * std * np.sqrt(1 / count + overlap)
     return "unclear" if abs(mean) <= margin else "better" if mean > 0 else "worse"

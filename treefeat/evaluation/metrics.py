@@ -32,7 +32,7 @@ def _r2(test: Examples, predicted: Floats) -> float:
 
 
 def _log_loss(test: Examples, predicted: Floats) -> float:
-    return -_mean(np.log(predicted[np.arange(len(predicted)), test.y].clip(1e-15)), test)
+    return -_mean(np.log(predicted[np.arange(len(predicted)), test.y].clip(np.finfo(float).eps)), test)
 
 
 def _roc_auc(test: Examples, predicted: Floats) -> float:

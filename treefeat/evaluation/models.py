@@ -102,17 +102,21 @@ def _fit_estimator(
     model.set_params(**{key: True for key in params if key.endswith("enable_categorical")})
     names, sizes = distinct_safe(encoding), [len(how.get("levels", ())) for how in encoding.values()]
     present, y = np.unique(train.y, return_inverse=True) if n_classes else (None, train.y)
+
+    def labelled(x: Matrix) -> Any:  # in float32, a linear model would lose digits of its own
+        return labelled_matrix(x.astype(float), names, sizes)
+
     options: dict[str, Any] = {}
     if train.weights is not None:
         options[f"{model.steps[-1][0]}__sample_weight" if isinstance(model, Pipeline) else "sample_weight"] = (
             train.weights
         )
     if needs_set_aside(model):
-        options |= {"eval_set": [(labelled_matrix(aside.x, names, sizes), aside.y)], "verbose": False}
-    model.fit(labelled_matrix(train.x, names, sizes), y, **options)
+        options |= {"eval_set": [(labelled(aside.x), aside.y)], "verbose": False}
+    model.fit(labelled(train.x), y, **options)
 
     def predict(x: Matrix) -> Floats:
-        frame = labelled_matrix(x, names, sizes)
+        frame = labelled(x)
         if present is None:
             return np.ravel(model.predict(frame)).astype(float)
         probabilities = np.zeros((len(x), n_classes))

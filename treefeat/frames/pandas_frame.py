@@ -47,7 +47,7 @@ class PandasFrame(MemoryFrame):
         return self._convert(name)[1]
 
     def narrow(self, names: Iterable[str]) -> pl.DataFrame:
-        columns = [self.series(name) for name in names]
+        columns = {name: self.series(name) for name in names}
         return pl.DataFrame(columns or [pl.repeat(None, self.height, eager=True)])
 
     def attach(self, plan: Plan, names: Sequence[str]) -> PandasFrame:

@@ -84,7 +84,7 @@ class MemoryFrame(EagerFrame):
     def sample(self, names: Sequence[str], rows: int, seed: int, present: str | None = None) -> EagerFrame:
         if self.height <= rows:
             return self
-        return _sample(pl.DataFrame([self.series(name) for name in names]).lazy(), rows, seed, present)
+        return _sample(pl.DataFrame({name: self.series(name) for name in names}).lazy(), rows, seed, present)
 
 
 class PolarsFrame(MemoryFrame):
@@ -108,7 +108,7 @@ class PolarsFrame(MemoryFrame):
         new = self.new_columns(plan, names).rechunk()
         if len(names) == self.native.width + new.width and names == self.names + new.columns:
             return PolarsFrame(self.native.hstack(new))
-        columns = [new.get_column(name) if name in plan.made else self.series(name) for name in names]
+        columns = {name: new.get_column(name) if name in plan.made else self.series(name) for name in names}
         return PolarsFrame(pl.DataFrame(columns))
 
     def rows(self, positions: NDArray[Any]) -> Self:

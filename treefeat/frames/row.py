@@ -23,7 +23,7 @@ def _series(name: str, value: Any) -> pl.Series:
 
 
 def row_frame(row: Mapping[Any, Any]) -> PolarsFrame:
-    return PolarsFrame(pl.DataFrame([_series(str(key), value) for key, value in row.items()]))
+    return PolarsFrame(pl.DataFrame({str(key): _series(str(key), value) for key, value in row.items()}))
 
 
 def frame_row(frame: Frame, row: Mapping[Any, Any], changed: Iterable[str] | None) -> dict[Any, Any]:

@@ -74,7 +74,7 @@ class Discretize(ColumnStep):
         for name in texts:
             learned[name] |= self._groups(data, name, learned[name]["special"])
         for name, edges in self._edges(data, {name: learned[name]["special"] for name in numbers}).items():
-            learned[name]["edges"] = _whole_ticks(edges, data.types[name])
+            learned[name]["edges"] = self._settle(edges, data.column(name))
         if self.target is not None:
             for name, binning in learned.items():
                 binning["table"] = bin_statistics(data, data.column(name), binning)
@@ -115,6 +115,15 @@ class Discretize(ColumnStep):
                 (x,) = sample.arrays([_ordinary(sample.data, name, special)])
                 edges[name] = self._search(sample, x, edges.get(name))
         return edges
+
+    def _settle(self, edges: list[float], column: Column) -> list[float]:
+        """Put edges at the column's precision, so that each label holds the values in its bin."""
+        if column.type.kind in TIMES:
+            tick = DAY if column.type.kind == "date" else 1
+            return sorted({math.ceil(edge / tick) * tick for edge in edges})
+        if isinstance(self.bins, tuple):
+            return edges
+        return list({held: min(edge, held) for edge, held in zip(edges, column.rounded(edges), strict=True)}.values())
 
     def _search(self, sample: Sample, x: Floats, edges: list[float] | None) -> list[float]:
         weights = sample.weights if self.supervised else None
@@ -175,11 +184,3 @@ def _given_edges(bins: tuple[Any, ...], name: str, type: ColumnType) -> list[flo
     if any(left >= right for left, right in pairwise(edges)):
         raise TreefeatError(f"the edges {listing(bins)} do not rise. Sort them and remove repeats.")
     return edges
-
-
-def _whole_ticks(edges: list[float], type: ColumnType) -> list[float]:
-    """Move the edges of times up to the next day or microsecond, which changes no value's bin."""
-    if type.kind not in TIMES:
-        return edges
-    tick = DAY if type.kind == "date" else 1
-    return sorted({math.ceil(edge / tick) * tick for edge in edges})

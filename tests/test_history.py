@@ -1,0 +1,228 @@
+"""Chains: what they remember, what ends them, and what they ask of a lazy frame."""
+
+import datetime as dt
+import gc
+import weakref
+
+import numpy as np
+import pandas as pd
+import polars as pl
+import pytest
+from polars.io.plugins import register_io_source
+
+import treefeat
+from tests.frames import KINDS, as_kind, assert_same, columns, names
+from treefeat import TreefeatError
+from treefeat.steps import data
+
+
+def shop(rows=400, seed=0):
+    rng = np.random.default_rng(seed)
+    return pl.DataFrame({
+        "date": [dt.date(2020, 9, 1) + dt.timedelta(days=day % 3000) for day in range(rows)],
+        "income": np.where(rng.random(rows) < 0.1, np.nan, rng.lognormal(10, 1, rows)),
+        "rating": rng.choice(["bad", "normal", "good"], rows),
+        "ad": rng.choice(["tv", "web", "print"], rows, p=[0.6, 0.39, 0.01]),
+        "site": rng.choice(["north", "south"], rows),
+        "sales": rng.normal(size=rows) + 3 * (np.arange(rows) % 7 == 0),
+    })  # fmt: skip
+
+
+def eight_steps(train):
+    return (train
+        .tf.periodic("date")
+        .tf.breakpoint("date", at="2021-03-15", name="new_location")
+        .tf.discretize("income", method="tree", target="sales")
+        .tf.thermometer("rating", order=["bad", "normal", "good"])
+        .tf.cross(["ad", "site"])
+        .tf.onehot("ad_x_site", min_frequency=0.01)
+        .tf.leaves(target="sales")
+        .tf.fill_na("income"))  # fmt: skip
+
+
+def test_a_whole_chain_agrees_on_every_kind_of_frame():
+    results = []
+    for kind in KINDS:
+        features = eight_steps(as_kind(kind, shop()))
+        new = as_kind(kind, shop(50, 1).drop("sales")).tf.apply(features.tf.recipe())
+        assert names(new) == [name for name in names(features) if name != "sales"]
+        results.append((features, features.tf.evaluate("sales"), new))
+    for result in results[1:]:
+        for actual, expected in zip(result, results[0], strict=True):
+            assert_same(actual, expected)
+
+
+def test_a_whole_chain_streams_from_file_to_file(tmp_path):
+    shop().write_parquet(tmp_path / "in.parquet")
+    features = eight_steps(pl.scan_parquet(tmp_path / "in.parquet"))
+    features.sink_parquet(tmp_path / "out.parquet")
+    assert pl.read_parquet(tmp_path / "out.parquet").equals(eight_steps(shop()))
+    plan = features.filter(pl.col("site") == "north").explain()
+    assert "SELECTION" in plan and "FILTER" not in plan  # the filter reached the scan: every step is row by row
+
+
+def counting_scan(frame, reads):
+    def source(with_columns, predicate, n_rows, batch_size):
+        reads.append(sorted(with_columns or frame.columns))
+        rows = frame if predicate is None else frame.filter(predicate)
+        yield rows.select(with_columns or frame.columns).head(n_rows or len(frame))
+
+    return register_io_source(source, schema=frame.schema)
+
+
+def test_a_lazy_frame_is_read_once_for_a_step_that_learns_and_never_for_others():
+    reads = []
+    frame = counting_scan(shop(), reads).tf.periodic("date").tf.breakpoint("income", 5).tf.discretize("income", [1, 2])
+    frame = (
+        frame.tf.thermometer("rating", ["bad", "normal", "good"]).tf.cross(["income", "date_day"]).tf.pipe(lambda f: f)
+    )
+    counting_scan(shop(), reads).tf.apply(frame.tf.recipe())
+    assert reads == []
+    frame.tf.onehot(["ad", "site"]).tf.discretize("income", method="tree", target="sales").tf.leaves(
+        "date", target="sales"
+    )
+    assert reads == [["ad", "site"], ["income", "sales"], ["date", "sales"]]
+
+
+def test_beyond_the_sample_levels_and_ranges_stay_exact(make):
+    x = np.arange(data.SAMPLE_ROWS * 3 // 2)
+    frame = (
+        make({"x": x, "k": x == len(x) - 7, "y": x >= 1_400_000}).tf.onehot("k").tf.discretize("x", 2, method="uniform")
+    )
+    assert names(frame)[3:5] == ["k_False", "k_True"]
+    assert columns(frame.tf.bin_table("x"))["right"][0] == (len(x) - 1) / 2
+    found = frame.tf.discretize("x", 2, method="tree", target="y").tf.bin_table("x")
+    assert columns(found)["right"][0] == pytest.approx(1_400_000, abs=20)  # the sample reaches the last rows
+    assert sum(columns(found)["count"]) == len(x)
+
+
+def test_a_native_call_ends_the_chain_and_tf_collect_does_not(make):
+    features = make({"x": [1, 2]}).tf.breakpoint("x", 2)
+    assert len(features.tf.collect().tf.onehot("x").tf.recipe().steps) == 2
+    assert len(features.head(2).tf.onehot("x").tf.recipe().steps) == 1
+    with pytest.raises(TreefeatError, match=r"recipe: this frame has no steps.*\.tf\.collect"):
+        features.head(2).tf.recipe()
+
+
+@pytest.mark.parametrize(("kind", "change"), [
+    ("pandas", lambda frame: frame.__setitem__("z", 1)),
+    ("pandas", lambda frame: frame.iloc.__setitem__((0, 0), 7)),
+    ("pandas", lambda frame: frame.pop("x")),
+    ("pandas", lambda frame: setattr(frame, "columns", ["a", "b"])),
+    ("pandas", lambda frame: frame.loc.__setitem__(2, 0)),
+    ("polars", lambda frame: frame.__setitem__((0, "x"), 7)),
+    ("polars", lambda frame: frame.__setitem__((1, "x"), None)),
+    ("polars", lambda frame: frame.replace_column(0, frame["x"].reverse())),
+    ("polars", lambda frame: frame.insert_column(0, pl.Series("z", [0, 0]))),
+    ("polars", lambda frame: frame.extend(frame.head(1))),
+])  # fmt: skip
+def test_a_change_in_place_ends_the_chain(kind, change):
+    features = as_kind(kind, {"x": [1, 2]}).tf.breakpoint("x", 2)
+    change(features)
+    with pytest.raises(TreefeatError, match="no steps"):
+        features.tf.recipe()
+
+
+def test_a_later_change_to_the_source_does_not_reach_the_history():
+    source = shop().to_pandas()
+    features = source.tf.periodic("date")
+    before = features.tf.evaluate("sales")
+    source.loc[:, "sales"] = 0.0
+    assert features.tf.evaluate("sales").equals(before)
+
+
+def test_pandas_frames_stay_ordinary(tmp_path):
+    source = pd.DataFrame({"x": [1.0, 2.0], "o": [object(), object()]})
+    source.attrs["unit"] = "kg"
+    features = source.tf.breakpoint("x", 2)
+    assert features.attrs == {"unit": "kg"}
+    assert features["o"][0] is source["o"][0]
+    pd.concat([features, features]).drop(columns="o").to_parquet(tmp_path / "out.parquet")
+
+
+@pytest.mark.skipif(pd.__version__ < "3", reason="only copy-on-write makes sharing safe")
+@pytest.mark.parametrize(
+    "step", [lambda tf: tf.onehot("k"), lambda tf: tf.onehot("k", drop=True), lambda tf: tf.fill_na("k")]
+)
+def test_untouched_pandas_columns_are_not_copied(step):
+    source = pd.DataFrame({"a": [1.0, 2.0], "k": [1.0, np.nan], "b": [3.0, 4.0]})
+    assert np.shares_memory(step(source.tf)["b"].to_numpy(), source["b"].to_numpy())
+
+
+def test_a_dropped_frame_is_released_without_the_garbage_collector(make):
+    gc.disable()
+    try:
+        source = make(shop())
+        middle = source.tf.periodic("date")
+        result = middle.tf.pipe(lambda frame: frame).tf.onehot("ad")
+        recipe = result.tf.recipe()
+        records = len(treefeat.history._RECORDS)
+        references = [weakref.ref(each) for each in (source, middle, result)]
+        del source, middle, result
+        assert [reference() for reference in references] == [None] * 3
+        assert len(treefeat.history._RECORDS) == records - 2
+        assert len(recipe.steps) == 3
+    finally:
+        gc.enable()
+
+
+def test_tf_function_and_what_is_no_frame():
+    assert names(treefeat.tf(shop()).periodic("date", parts="day"))[-1] == "date_day"
+    with pytest.raises(TreefeatError, match="onehot: got list"):
+        treefeat.tf([1]).onehot("x")
+
+
+# pipe
+
+
+def add_half(frame):
+    return (
+        frame.assign(half=frame["x"] / 2)
+        if isinstance(frame, pd.DataFrame)
+        else frame.with_columns(half=pl.col("x") / 2)
+    )
+
+
+def test_a_piped_function_is_replayed(make):
+    recipe = make({"x": [2, 4]}).tf.pipe(add_half).tf.breakpoint("half", 2).tf.recipe()
+    assert columns(make({"x": [8]}).tf.apply(recipe)) == {"x": [8], "half": [4], "half_after_2": [1]}
+    assert recipe.transform({"x": 1}) == {"x": 1, "half": 0.5, "half_after_2": 0}
+
+
+def test_a_function_that_writes_to_its_frame_does_not_reach_the_input():
+    def careless(frame):
+        frame["x"] = 0
+        return frame
+
+    source = pd.DataFrame({"x": [1, 2]})
+    assert (source.tf.pipe(careless)["x"].tolist(), source["x"].tolist()) == ([0, 0], [1, 2])
+
+
+@pytest.mark.parametrize(("kinds", "function"), [
+    (KINDS, lambda frame: frame.head(2)),
+    (["pandas"], lambda frame: frame.sort_values("x")),
+    (["pandas"], lambda frame: frame.sort_values("x").reset_index(drop=True).assign(k="changed")),
+    (["polars", "lazy"], lambda frame: frame.sort("x")),
+    (["polars", "lazy"], lambda frame: frame.reverse()),
+    (["polars", "lazy"], lambda frame: frame.filter(pl.col("x") > 1)),
+    (["polars", "lazy"], lambda frame: frame.group_by("k").len()),
+])  # fmt: skip
+def test_a_function_must_keep_the_rows(kinds, function):
+    for kind in kinds:
+        with pytest.raises(TreefeatError, match=r"^pipe: .* It must keep the rows and their order"):
+            as_kind(kind, {"x": [3, 1, 2], "k": ["a", "b", "b"]}).tf.pipe(function)
+
+
+def test_a_function_may_flip_a_flag_or_look_values_up():
+    frame = pl.DataFrame({"flag": [0, 1], "k": ["a", "b"]})
+    assert frame.tf.pipe(lambda f: f.with_columns(flag=1 - pl.col("flag")))["flag"].to_list() == [1, 0]
+    table = pl.LazyFrame({"k": ["a", "b", "c"], "v": [1, 2, 3]}).filter(pl.col("v") < 3)
+    joined = frame.lazy().tf.pipe(lambda f: f.join(table, "k", how="left", maintain_order="left"))
+    assert columns(joined)["v"] == [1, 2]
+
+
+def test_a_function_may_not_call_steps_or_return_something_else(make):
+    with pytest.raises(TreefeatError, match="onehot: this was called inside a function given to pipe"):
+        make({"k": ["a"]}).tf.pipe(lambda frame: frame.tf.onehot("k"))
+    with pytest.raises(TreefeatError, match="pipe: the function returned NoneType"):
+        make({"k": ["a"]}).tf.pipe(lambda frame: None)
