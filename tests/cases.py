@@ -60,7 +60,11 @@ MORE = {
     "fill_na": [{"value": -1}, {"method": "model", "draw": 1}],
     "rescale": [{"standardize": False, "drop": True}],
     "reduce": [{"columns": ["x", "single", "count", "flag"], "n_components": 0.9, "standardize": False, "drop": True}],
-    "select": [{"top": 3, "keep": "city"}, {"target": "amount", "weight": "weight", "threshold": 0.2}, {"target": "class"}],
+    "select": [
+        {"top": 3, "keep": "city"},
+        {"target": "amount", "weight": "weight", "threshold": 0.2},
+        {"target": "class"},
+    ],
     "target_encode": [{"target": "class"}, {"target": "amount", "weight": "weight"}],
     "aggregate": [{"by": ["city", "flag"], "stats": ["median", "min", "max", "std", "sum", "count", "diff", "ratio"]}],
 }

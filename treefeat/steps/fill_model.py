@@ -44,9 +44,7 @@ def offered_predictors(data: Data) -> list[str]:
     ]
 
 
-def fit_models(
-    sample: Sample, names: Sequence[str], predictors: Sequence[str], draw: int | None
-) -> dict[str, Model]:
+def fit_models(sample: Sample, names: Sequence[str], predictors: Sequence[str], draw: int | None) -> dict[str, Model]:
     """A model for each of the columns that has enough values."""
     data = sample.data
     encoding = _encoding(sample, predictors)
