@@ -148,7 +148,7 @@ class Data:
 
     def detect_dates(self, names: Iterable[str]) -> None:
         """Read as dates those text columns that hold nothing else."""
-        texts = {name: self.column(name).text for name in names if self.types[name].kind == "text"}
+        texts = {name: self.column(name).text for name in names if self.types[name].kind in TEXTS}
         greatest = [self.plan.cast(text.max(), TEXT).str.strip_chars() for text in texts.values()]
         for name, likely in zip(texts, self.summary([x.str.contains(ISO_PATTERN) for x in greatest]), strict=True):
             if likely:
