@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import replace
 from functools import cache
 from itertools import groupby
@@ -11,10 +11,17 @@ from treefeat.calls import make_step
 from treefeat.errors import TreefeatError, blame, listing, quote
 from treefeat.frames.column import Column
 from treefeat.frames.frame import Frame
+from treefeat.frames.functions import check_library, check_translation
 from treefeat.frames.plan import Plan
+from treefeat.frames.sql.dialects import DUCKDB, Dialect
+from treefeat.frames.sql.formats import engine_format
+from treefeat.frames.sql.frame import SqlFrame
+from treefeat.frames.sql.plan import SqlPlan
+from treefeat.frames.sql.statement import TablePlan, select
 from treefeat.frames.types import ColumnType
 from treefeat.lineage import check_target
 from treefeat.steps import names as naming
+from treefeat.steps.cross import Cross
 from treefeat.steps.data import Context, Data
 from treefeat.steps.pipe import Pipe, refuse_inside_pipe
 from treefeat.steps.step import Feature, FittedStep, Output, Read, Search, Step, flatten
@@ -29,6 +36,7 @@ def fit_step(
     context = context or Context()
     with blame(step.verb):
         refuse_inside_pipe()
+        check_engine([step], frame)
         if isinstance(step, Pipe):
             result = step.run(frame.library, frame)
             made = {name: Output(result.type(name), ()) for name in result.names if name not in frame}
@@ -49,6 +57,22 @@ def fit_step(
         target = data.target if step.target is not None else None
         fitted = FittedStep(step, learned, inputs, outputs, removed, target)
         return fitted, frame.attach(plan, _names_after(fitted, frame.names, outputs))
+
+
+def check_engine(steps: Iterable[Step], frame: Frame) -> None:
+    """Refuse, before any query runs, settings that the frame's engine has no words for."""
+    if isinstance(frame, SqlFrame):
+        _check_dialect(steps, frame.dialect)
+
+
+def _check_dialect(steps: Iterable[Step], dialect: Dialect) -> None:
+    for step in steps:
+        with blame(step.verb):
+            if format := getattr(step, "format", None):
+                engine_format(format, dialect)
+            if isinstance(step, Cross) and isinstance(step.ops, Mapping):
+                for name, function in step.ops.items():
+                    check_translation(name, function, SqlPlan({}, dialect))
 
 
 def _fit_search(step: Search, data: Data, earlier: Sequence[FittedStep]) -> tuple[FittedStep, Frame]:
@@ -129,14 +153,39 @@ class _Run:
                 f"the frame lacks {listing(map(quote, lacking))}, which the recipe reads. "
                 f"Its columns: {listing(frame.names)}."
             )
-        plan, names = frame.plan(types), frame.names
-        for fitted in self.steps:
-            step = fitted.step
-            with blame(step.verb):
-                learned = step.without(fitted.learned, [name for name in fitted.inputs if name not in plan.types])
-                features = list(step.features(learned, _reader(plan, dict(fitted.inputs), step)))
-                names = _names_after(fitted, names, _put(plan, step, features))
-        return plan, _in_order(names, order)
+        check_engine((fitted.step for fitted in self.steps), frame)
+        plan = frame.plan(types)
+        return plan, _in_order(_put_steps(plan, self.steps, frame.names), order)
+
+
+def _put_steps(plan: Plan, steps: Sequence[FittedStep], names: list[str]) -> list[str]:
+    """Add fitted steps to a plan, and return the names of the columns after them."""
+    for fitted in steps:
+        step = fitted.step
+        with blame(step.verb):
+            learned = step.without(fitted.learned, [name for name in fitted.inputs if name not in plan.types])
+            features = list(step.features(learned, _reader(plan, dict(fitted.inputs), step)))
+            names = _names_after(fitted, names, _put(plan, step, features))
+    return names
+
+
+def as_sql(
+    steps: Sequence[FittedStep], columns: Sequence[str], table: str | Sequence[str], absent: Collection[str]
+) -> str:
+    """Fitted steps as one DuckDB SELECT. They skip the targets, the weights and `absent`, where they can."""
+    roles = {name for each in steps for name in (each.step.target, each.step.weight)}
+    steps = flatten(steps)
+    if any(isinstance(fitted.step, Pipe) for fitted in steps):
+        with blame(Pipe.verb):
+            raise TreefeatError("a piped function cannot be written as SQL. Build its columns before the recipe.")
+    _check_dialect((fitted.step for fitted in steps), DUCKDB)
+    needs = needed_columns(steps)
+    if lacking := [name for name in absent if needs.get(name)]:
+        raise TreefeatError(f"exclude= holds {listing(map(quote, lacking))}, which the recipe reads. Keep it in.")
+    skipped = {name for name in (*roles, *absent) if name is not None and not needs.get(name)}
+    trained = {name: type for fitted in reversed(steps) for name, type in fitted.inputs.items()}
+    plan = TablePlan({name: trained[name] for name in needs if name not in skipped})
+    return select(plan, table, columns, _put_steps(plan, steps, list(columns)))
 
 
 def _in_order(names: list[str], order: Iterable[str] | None) -> list[str]:
@@ -160,6 +209,10 @@ class Replay:
 
     def __call__(self, frame: Frame) -> Frame:
         refuse_inside_pipe()
+        for run in self.runs:
+            if isinstance(run, FittedStep):
+                with blame(run.step.verb):
+                    check_library(run.learned["library"], frame)
         for run in self.runs:
             if isinstance(run, _Run):
                 frame = run(frame, self.order if run is self.runs[-1] else None)

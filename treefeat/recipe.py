@@ -13,13 +13,14 @@ from numpy.typing import NDArray
 
 from treefeat import storage
 from treefeat.calls import as_code, make_step, settings_of
-from treefeat.driver import Replay, fit_step, needed_columns
+from treefeat.driver import Replay, as_sql, check_engine, fit_step, needed_columns
 from treefeat.errors import TreefeatError, blame, listing, quote
 from treefeat.frames import report, wrap_matrix
 from treefeat.frames.frame import EagerFrame, Frame
 from treefeat.frames.row import frame_row, row_frame
 from treefeat.history import history_of, remember
-from treefeat.methods import Methods
+from treefeat.methods import Columns, Methods
+from treefeat.settings import column_names
 from treefeat.steps.data import Context
 from treefeat.steps.pipe import Pipe
 from treefeat.steps.step import Fitted, FittedStep, Step, flatten
@@ -83,6 +84,15 @@ class Recipe(Methods["Recipe"]):
                 return frame_row(self._replay(row_frame(X)), X, self._replay.changed)  # type: ignore[return-value]
             frame = wrap_matrix(X)
             return remember(self._replay(frame), history_of(frame), *self.fitted.steps)
+
+    def to_sql(self, table: str | Sequence[str], *, exclude: Columns = ()) -> str:
+        """One DuckDB SELECT that adds the features to the columns of a table or a view.
+
+        `table` is a name, taken literally, or the parts of one, such as `("main", "sales")`. The table needs
+        no target. `exclude` names other training columns that it lacks, which `fill_na()` then skips.
+        """
+        with blame("to_sql"):
+            return as_sql(self.fitted.steps, self.fitted.columns_in, table, column_names("exclude", exclude))
 
     @property
     def needs(self) -> list[str]:
@@ -194,6 +204,7 @@ def fit_steps(
     context: Context | None = None,
 ) -> tuple[tuple[FittedStep, ...], Frame]:
     """Fit steps in turn. `y` joins the frame only while a step that learns from it is fitted."""
+    check_engine(steps, frame)
     outside = {step.target for step in steps if y is not None and step.target and step.target not in frame}
     fitted: list[FittedStep] = []
     frame = frame.select(frame.names) if not steps else frame

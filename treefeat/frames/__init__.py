@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import sys
 from collections.abc import Sequence
 from typing import Any
 
@@ -14,6 +15,8 @@ from treefeat.errors import TreefeatError
 from treefeat.frames.frame import Frame, Table
 from treefeat.frames.pandas_frame import PandasFrame
 from treefeat.frames.polars_frames import LazyFrame, PolarsFrame
+from treefeat.frames.sql.duckdb_frame import DuckDBFrame
+from treefeat.frames.sql.spark_frame import SparkFrame
 
 HOSTS = (pd.DataFrame, pl.DataFrame, pl.LazyFrame)
 
@@ -25,7 +28,19 @@ def wrap(native: Any) -> Frame:
         return PandasFrame(native)
     if isinstance(native, pl.LazyFrame):
         return LazyFrame(native)
-    raise TreefeatError(f"got {type(native).__name__}. Pass a pandas DataFrame, or a polars DataFrame or LazyFrame.")
+    if _is_a(native, "duckdb", "DuckDBPyRelation"):
+        return DuckDBFrame.wrap(native)
+    if _is_a(native, "pyspark.sql", "DataFrame"):
+        return SparkFrame.wrap(native)
+    raise TreefeatError(
+        f"got {type(native).__name__}. Pass a pandas DataFrame, or a polars DataFrame or LazyFrame, "
+        "a DuckDB relation or a PySpark DataFrame."
+    )
+
+
+def _is_a(native: Any, module: str, name: str) -> bool:
+    """Whoever holds such an object has imported its module already."""
+    return isinstance(native, getattr(sys.modules.get(module), name, ()))
 
 
 def wrap_matrix(native: Any) -> Frame:

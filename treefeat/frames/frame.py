@@ -71,7 +71,11 @@ class Frame(ABC):
 
     @abstractmethod
     def collect(self) -> EagerFrame:
-        """All columns in memory."""
+        """All columns in memory, for a report. A database or a cluster gives a seeded sample of its rows."""
+
+    def collect_all(self) -> EagerFrame:
+        """Every row in memory, however many there are."""
+        return self.collect()
 
     def snapshot(self) -> Self:
         """A frame that later changes to this one do not reach."""

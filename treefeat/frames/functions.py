@@ -11,11 +11,14 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from treefeat.errors import TreefeatError
+from treefeat.errors import TreefeatError, quote
 from treefeat.frames import wrap
 from treefeat.frames.frame import EagerFrame, Frame
 from treefeat.frames.pandas_frame import PandasFrame
 from treefeat.frames.polars_frames import LazyFrame, PolarsFrame
+from treefeat.frames.sql.frame import SqlFrame
+from treefeat.frames.sql.plan import SqlPlan
+from treefeat.frames.types import FLOAT
 
 _ROW_NODES = re.compile(r"^\s*(FILTER|SORT|SLICE|UNIQUE|AGGREGATE|EXPLODE|UNPIVOT|UNION|SEMI|ANTI)|\.(reverse)\(", re.M)
 _KEEP_ROWS = "It must keep the rows and their order: filter and sort before the chain."
@@ -40,14 +43,23 @@ def run_function(function: Callable[[Any], Any], library: str, frame: Frame) -> 
     return result.select(result.names)  # a new frame, even if the function returned its own
 
 
+def check_library(library: str, frame: Frame) -> None:
+    """Refuse a frame that cannot be handed to a function that was written for `library`."""
+    if frame.library == library or (isinstance(frame, LazyFrame) and library == "polars"):
+        return
+    in_memory = library in ("pandas", "polars", "lazy polars")
+    if not (in_memory and isinstance(frame, EagerFrame)):
+        fix = "Collect the frame first, or build" if in_memory else "Reports and other libraries need you to build"
+        raise TreefeatError(
+            f"the function was written for {library} frames and cannot run on a {frame.library} frame. "
+            f"{fix} the column before the recipe."
+        )
+
+
 def _convert(frame: Frame, library: str) -> Frame:
     if frame.library == library or (isinstance(frame, LazyFrame) and library == "polars"):
         return frame
-    if not isinstance(frame, EagerFrame) or library not in ("pandas", "polars", "lazy polars"):
-        raise TreefeatError(
-            f"the function was written for {library} frames and cannot run on a {frame.library} frame. "
-            "Collect the frame first, or build the column before the recipe."
-        )
+    check_library(library, frame)
     if library == "pandas":
         return PandasFrame(frame.native.to_pandas(date_as_object=True))
     native = pl.from_pandas(frame.native) if isinstance(frame, PandasFrame) else frame.native
@@ -64,6 +76,8 @@ def _back_to_pandas(frame: PandasFrame, given: EagerFrame, result: EagerFrame) -
 
 def _row_nodes(frame: Frame) -> Counter[Any]:
     """The nodes of a lazy plan that drop or move rows. What a join looks up may do as it likes."""
+    if isinstance(frame, SqlFrame):
+        return frame.row_nodes()
     if not isinstance(frame, LazyFrame):
         return Counter()
     return Counter(_ROW_NODES.findall(frame.native.explain(optimized=False).partition("RIGHT PLAN")[0]))
@@ -87,6 +101,18 @@ def _check_rows(before: EagerFrame, after: EagerFrame) -> None:
 def _same_rows(before: EagerFrame, after: EagerFrame, names: list[str]) -> bool:
     first, second = (pl.DataFrame([frame.series(name) for name in names]) for frame in (before, after))
     return first.hash_rows().sort().equals(second.hash_rows().sort())
+
+
+def check_translation(name: str, function: Callable[[Any, Any], Any], plan: SqlPlan) -> None:
+    """Refuse a function of two expressions that cannot be written in the plan's SQL."""
+    try:
+        plan.cast(function(plan.lit(None, FLOAT), plan.lit(None, FLOAT)), FLOAT)
+    except Exception as error:
+        reason = f": {error}" if isinstance(error, TreefeatError) else f" ({type(error).__name__}: {error})."
+        raise TreefeatError(
+            f"the operation {quote(name)} cannot run on {plan.dialect.name}{reason} Write it with operators and "
+            "methods such as abs, log, sqrt, round and clip, or build the column before the recipe."
+        ) from error
 
 
 def on_arrays(function: Callable[[Any, Any], Any]) -> Callable[[Any, Any], NDArray[np.float64]]:

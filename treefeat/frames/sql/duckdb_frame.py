@@ -1,0 +1,65 @@
+"""DuckDB relations."""
+
+from __future__ import annotations
+
+import re
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from treefeat.frames.sql.dialects import DUCKDB
+from treefeat.frames.sql.frame import SqlFrame
+from treefeat.frames.types import BOOLEAN, EMPTY, FLOAT, FLOAT32, OTHER, TEXT, ColumnType
+
+_BITS = {"tinyint": 8, "smallint": 16, "integer": 32, "bigint": 64}
+_TYPES = {
+    **{name: ColumnType("integer", bits) for name, bits in (_BITS | {"hugeint": 128}).items()},
+    **{f"u{name}": ColumnType("integer", bits, signed=False) for name, bits in _BITS.items()},
+    **dict.fromkeys(("timestamp", "timestamp_s", "timestamp_ms", "timestamp_ns"), ColumnType("datetime")),
+    "timestamp with time zone": ColumnType("datetime", zone="UTC"),
+    "date": ColumnType("date"),
+    "time": ColumnType("time"),
+    "interval": ColumnType("duration"),
+    "float": FLOAT32,
+    "double": FLOAT,
+    "decimal": ColumnType("float", 128),
+    "boolean": BOOLEAN,
+    "varchar": TEXT,
+    "uuid": TEXT,
+    "null": EMPTY,
+}
+_QUOTED = re.compile(r"'[^']*'|\"[^\"]*\"")
+_ROW_NODES = re.compile(r"\b(WHERE|GROUP BY|LIMIT|SELECT DISTINCT|UNION|QUALIFY|SAMPLE|UNNEST)\b", re.I)
+
+
+def _column_type(dtype: Any) -> ColumnType:
+    if dtype.id == "enum":
+        return ColumnType("category", levels=tuple(dict(dtype.children)["values"]), ordered=True)
+    return _TYPES.get(dtype.id, OTHER)
+
+
+class DuckDBFrame(SqlFrame):
+    library = engine = "DuckDB"
+    dialect = DUCKDB
+
+    @classmethod
+    def wrap(cls, native: Any) -> DuckDBFrame:
+        return cls(native, list(zip(native.columns, map(_column_type, native.types), strict=True)))
+
+    def _project(self, query: Any, columns: Sequence[str]) -> Any:
+        return query.project(", ".join(columns))
+
+    def _named(self, query: Any, columns: Mapping[str, str]) -> Any:
+        return self._project(query, [f"{text} AS {DUCKDB.identifier(name)}" for name, text in columns.items()])
+
+    def _group(self, query: Any, keys: Sequence[str], stats: Sequence[str]) -> Any:
+        return query.aggregate(", ".join([*keys, *stats]), ", ".join(keys))
+
+    def _tuples(self, query: Any) -> list[Any]:
+        return query.fetchall()
+
+    def _arrow(self, query: Any) -> Any:
+        return query.to_arrow_table()
+
+    def row_nodes(self) -> Counter[str]:
+        return Counter(_ROW_NODES.findall(_QUOTED.sub("", self.native.sql_query()).upper()))

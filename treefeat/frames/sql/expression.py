@@ -1,0 +1,272 @@
+"""SQL text with the operators and methods of a polars expression, and with their meaning there.
+
+No input makes an expression fail. Floats follow IEEE 754, and integers that leave 64 bits become null.
+"""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+from treefeat.errors import TreefeatError
+from treefeat.frames.types import BOOLEAN, CODE, FLOAT, FLOAT32, INTEGER, TEXT, ColumnType
+
+if TYPE_CHECKING:
+    from treefeat.frames.sql.plan import SqlPlan
+
+_SPACES = " \t\n\v\f\r\x85\xa0\u1680\u2028\u2029\u202f\u205f\u3000" + "".join(map(chr, range(0x2000, 0x200B)))
+
+Binary = Callable[["Sql", Any], "Sql"]
+
+
+def _comparison(sign: str) -> Binary:
+    def compare(self: Sql, other: Any) -> Sql:
+        if self.type == FLOAT32 and isinstance(other, float):  # a constant takes the column's precision
+            other = self.plan.lit(other, FLOAT32)
+        return self.plan.sql(f"({{0}} {sign} {{1}})", BOOLEAN, *self.plan.aligned(self, other))
+
+    return compare
+
+
+def _arithmetic(sign: str) -> Binary:
+    def compute(self: Sql, other: Any) -> Sql:
+        plan, template = self.plan, f"({{0}} {sign} {{1}})"
+        a, b = self.number(), plan.operand(other).number()
+        if "float" in (a.type.kind, b.type.kind):
+            return plan.sql(template, FLOAT, a.double(), b.double())
+        reach = a.reach + b.reach if sign == "*" else max(a.reach, b.reach) + 1
+        type = CODE if reach < 32 else INTEGER
+        template = plan.spelling(f"try {sign}") if reach > 63 else template
+        return plan.sql(template, type, plan.cast(a, type), plan.cast(b, type), reach=reach)
+
+    return compute
+
+
+def _logic(word: str) -> Binary:
+    def combine(self: Sql, other: Any) -> Sql:
+        if self.type.kind != "boolean":
+            raise self.plan.unsupported(f"a bitwise {word}")
+        return self.plan.sql(f"({{0}} {word} {{1}})", BOOLEAN, self, other)
+
+    return combine
+
+
+def _reflected(operator: Binary) -> Binary:
+    return lambda self, other: operator(self.plan.operand(other), self)
+
+
+def _function(name: str, domain: Callable[[Sql], Sql] | None = None) -> Callable[[Sql], Sql]:
+    """A function of a float. Outside its domain it is NaN, where DuckDB would fail."""
+
+    def call(self: Sql) -> Sql:
+        plan, x = self.plan, self.plan.let(self.double()) if domain else self.double()
+        result = plan.sql(f"{name}({{0}})", FLOAT, x)
+        return plan.when(domain(x), result, x * math.nan) if domain else result
+
+    return call
+
+
+def _aggregate(template: str, type: ColumnType | None = None) -> Callable[[Sql], Sql]:
+    return lambda self: self.plan.sql(template, type or self.type, self.number() if type else self, summary=True)
+
+
+@dataclass(frozen=True, eq=False)
+class Sql:
+    plan: SqlPlan
+    text: str  # needs no further brackets
+    type: ColumnType
+    roots: frozenset[str] = frozenset()  # the slots that it reads
+    depth: int = 0
+    reach: int = 63  # an integer's size is at most 2 to this power
+    summary: bool = False  # of many rows
+    constant: Any = None
+
+    __array_ufunc__ = None  # so that a NumPy number leaves its operators to this class
+
+    def __getattr__(self, name: str) -> Any:
+        raise AttributeError(name) if name.startswith("_") else self.plan.unsupported(f"the method {name}")
+
+    def __bool__(self) -> bool:
+        raise TreefeatError("an expression has no truth value. Combine conditions with & and |.")
+
+    def number(self) -> Sql:
+        return self.plan.cast(self, CODE) if self.type.kind == "boolean" else self
+
+    def double(self) -> Sql:
+        return self.plan.cast(self, FLOAT)
+
+    def cast(self, dtype: Any, *, strict: bool = True) -> Sql:
+        return self.plan.cast(self, self.plan.polars_type(dtype))
+
+    __eq__ = eq = _comparison("=")  # type: ignore[assignment]
+    __ne__ = ne = _comparison("<>")  # type: ignore[assignment]
+    __lt__ = lt = _comparison("<")
+    __le__ = le = _comparison("<=")
+    __gt__ = gt = _comparison(">")
+    __ge__ = ge = _comparison(">=")
+    __and__ = __rand__ = _logic("AND")
+    __or__ = __ror__ = _logic("OR")
+    __add__ = __radd__ = add = _arithmetic("+")
+    __mul__ = __rmul__ = mul = _arithmetic("*")
+    __sub__ = sub = _arithmetic("-")
+
+    def __invert__(self) -> Sql:
+        return self.plan.sql("(NOT {0})", BOOLEAN, self)
+
+    def __neg__(self) -> Sql:
+        return self * -1
+
+    def __truediv__(self, other: Any) -> Sql:
+        plan, a, b = self.plan, self.double(), self.plan.operand(other).double()
+        if b.constant:
+            return plan.sql("({0} / {1})", FLOAT, a, b)
+        a, b = plan.let(a), plan.let(b)
+        return plan.when(b == 0, a * b**-1, plan.sql("({0} / {1})", FLOAT, a, b))
+
+    def __floordiv__(self, other: Any) -> Sql:
+        plan, a, b = self.plan, self.plan.let(self.number()), self.plan.operand(other)
+        if "float" in (a.type.kind, b.type.kind):
+            return (a / b).floor()
+        quotient, a = plan.spelling("quotient"), plan.cast(a, INTEGER)
+        if (b.constant or 0) <= 0:
+            return plan.when((b != 0) & (b != -1), plan.sql(quotient, INTEGER, a - a % b, b), plan.when(b == -1, -a))
+        template = f"CASE WHEN {{0}} >= 0 THEN {quotient} ELSE {quotient.replace('{0}', '({0} + 1)')} - 1 END"
+        return plan.sql(template, INTEGER, a, b, reach=max(a.reach - b.reach + 1, 1))
+
+    def __mod__(self, other: Any) -> Sql:
+        """With the sign of the divisor."""
+        plan, a, b = self.plan, self.plan.let(self.number()), self.plan.let(self.plan.operand(other))
+        if "float" in (a.type.kind, b.type.kind):
+            return a - b * (a / b).floor()
+        a, b = plan.aligned(plan.cast(a, CODE) if a.reach < 32 else a, b)
+        if (b.constant or 0) > 0:
+            template = "CASE WHEN {0} >= 0 THEN {0} % {1} ELSE ({0} + 1) % {1} + ({1} - 1) END"
+            return plan.sql(template, a.type, a, b, reach=b.reach)
+        rest = plan.let(plan.when(b != 0, plan.sql("({0} % {1})", a.type, a, plan.when(b == -1, 1, b))))
+        return plan.when((rest != 0) & ((rest < 0) != (b < 0)), rest + b, rest)
+
+    def __pow__(self, other: Any) -> Sql:
+        return self.plan.sql("pow({0}, {1})", FLOAT, self.double(), self.plan.operand(other).double())
+
+    __rsub__, __rtruediv__, __rpow__ = _reflected(__sub__), _reflected(__truediv__), _reflected(__pow__)
+    __rfloordiv__, __rmod__ = _reflected(__floordiv__), _reflected(__mod__)
+    truediv, floordiv, mod, pow, neg, not_ = __truediv__, __floordiv__, __mod__, __pow__, __neg__, __invert__
+
+    def abs(self) -> Sql:
+        x = self.plan.let(self)
+        return self.plan.sql("abs({0})", x.type, x) if x.type.kind == "float" else self.plan.when(x < 0, -x, x)
+
+    __abs__ = abs
+    exp, cbrt, arctan, tanh = _function("exp"), _function("cbrt"), _function("atan"), _function("tanh")
+    sqrt = _function("sqrt", lambda x: x >= 0)
+    sin = _function("sin", lambda x: x.is_finite())
+    cos = _function("cos", lambda x: x.is_finite())
+    tan = _function("tan", lambda x: x.is_finite())
+
+    def log(self, base: float = math.e) -> Sql:
+        plan, x = self.plan, self.plan.let(self.double())
+        natural = plan.when(x > 0, plan.sql("ln({0})", FLOAT, x), plan.when(x == 0, -math.inf, x * math.nan))
+        return natural if base == math.e else natural / math.log(base)
+
+    def log10(self) -> Sql:
+        return self.log(10)
+
+    def log1p(self) -> Sql:
+        """DuckDB has none. The ratio undoes the rounding of 1 + x."""
+        x = self.plan.let(self.double())
+        total = self.plan.let(x + 1)
+        return self.plan.when((total == 1) | (x == math.inf), x, total.log() * (x / (total - 1)))
+
+    def floor(self) -> Sql:
+        whole = self.type.kind != "float"
+        return self if whole else self.plan.spell("floor", FLOAT, self.plan.let(self.double()))
+
+    def ceil(self) -> Sql:
+        return -(-self).floor()
+
+    def round(self, decimals: int = 0) -> Sql:
+        """Halves go to the even neighbour."""
+        if self.type.kind != "float":
+            return self
+        plan, x, scale = self.plan, self.plan.let(self.double()), 10.0**decimals
+        rounded = plan.let(plan.spell("round", FLOAT, plan.let(x * scale)) / scale)
+        return plan.when(rounded.is_finite(), rounded, x)
+
+    def sign(self) -> Sql:
+        x = self.plan.let(self)
+        return self.plan.when(x.is_nan() | (x == 0), x, self.plan.when(x > 0, 1, self.plan.when(x < 0, -1)))
+
+    def clip(self, lower_bound: Any = None, upper_bound: Any = None) -> Sql:
+        plan = self.plan
+        x = result = plan.let(self)
+        if upper_bound is not None:
+            high = plan.let(plan.operand(upper_bound))
+            result = plan.when((x > high) & ~x.is_nan() & ~high.is_nan(), high, result)
+        if lower_bound is not None:
+            low = plan.let(plan.operand(lower_bound))
+            result = plan.when((x < low) & ~low.is_nan(), low, result)
+        return result
+
+    def is_null(self) -> Sql:
+        return self.plan.sql("({0} IS NULL)", BOOLEAN, self)
+
+    def is_not_null(self) -> Sql:
+        return self.plan.sql("({0} IS NOT NULL)", BOOLEAN, self)
+
+    def is_nan(self) -> Sql:
+        return self.plan.sql("isnan({0})", BOOLEAN, self if self.type.kind == "float" else self.double())
+
+    def is_finite(self) -> Sql:
+        return self.plan.spell("is_finite", BOOLEAN, self.double())
+
+    def is_in(self, values: Iterable[Any]) -> Sql:
+        literals = [self.plan.operand(value).text for value in values]
+        if not literals:
+            return self.plan.when(self.is_not_null(), False)
+        return self.plan.joined(self.plan.dialect.contains(self.text, literals), BOOLEAN, [self])
+
+    def fill_null(self, value: Any) -> Sql:
+        x, fill = self.plan.aligned(self, value)
+        return self.plan.sql("coalesce({0}, {1})", x.type, x, fill, reach=max(x.reach, fill.reach))
+
+    def fill_nan(self, value: Any) -> Sql:
+        x = self.plan.let(self)
+        return self.plan.when(x.is_nan(), value, x)
+
+    min, max, count = _aggregate("min({0})"), _aggregate("max({0})"), _aggregate("count({0})", INTEGER)
+    mean, std = _aggregate("avg({0})", FLOAT), _aggregate("stddev_samp({0})", FLOAT)
+    median = _aggregate("median(CAST({0} AS DOUBLE))", FLOAT)
+
+    def sum(self) -> Sql:
+        x = self.double() if self.type.kind == "float" else self.number()
+        return self.plan.sql("sum({0})", FLOAT if x.type == FLOAT else INTEGER, x, summary=True).fill_null(0)
+
+    @property
+    def str(self) -> Strings:
+        return Strings(self)
+
+
+class Strings:
+    def __init__(self, x: Sql) -> None:
+        self.plan, self.x = x.plan, x
+
+    def strip_chars(self) -> Sql:
+        return self.plan.spell("strip", TEXT, self.x, _SPACES)
+
+    def to_lowercase(self) -> Sql:
+        return self.plan.sql("lower({0})", TEXT, self.x)
+
+    def len_chars(self) -> Sql:
+        return self.plan.sql("CAST(length({0}) AS INTEGER)", CODE, self.x)
+
+    def slice(self, offset: int, length: int) -> Sql:
+        return self.plan.sql("substring({0}, {1}, {2})", TEXT, self.x, offset + 1, length)
+
+    def contains(self, pattern: str) -> Sql:
+        return self.plan.spell("matches", BOOLEAN, self.x, pattern)
+
+    def extract(self, pattern: str, group: int) -> Sql:
+        """For a group that cannot be empty."""
+        return self.plan.sql("nullif(regexp_extract({0}, {1}, {2}), '')", TEXT, self.x, pattern, group)

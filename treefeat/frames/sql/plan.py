@@ -1,0 +1,290 @@
+"""Plans as SQL expressions, in either dialect."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from treefeat.errors import TreefeatError
+from treefeat.frames.plan import Plan
+from treefeat.frames.polars_types import column_type
+from treefeat.frames.sql.dialects import Dialect
+from treefeat.frames.sql.expression import Sql
+from treefeat.frames.sql.formats import directives, engine_format
+from treefeat.frames.types import BOOLEAN, CODE, EMPTY, FLOAT, FLOAT32, INTEGER, TEXT, TEXTS, TIMES, ColumnType
+from treefeat.frames.values import DAY
+
+_MOST_DEPTH = 40  # parsers recurse, so a deeper expression is cut into stages
+_MOST_COMPARED = 8  # more levels than this are looked up in a table
+_CENTURY = 36_525 * DAY  # from 1970 to 2070, the years that polars reads two digits as
+_CALENDAR = {"day": "day", "month": "month", "day_of_year": "dayofyear", "week": "weekofyear", "year": "year"}
+_FAILED_CHECK = re.compile(r'treefeat: ((\w+): .*? Found: ".*?"\.)', re.S)
+
+
+@contextmanager
+def failed_checks() -> Iterator[None]:
+    """Turn the engine's error behind `SqlPlan.checked` into the error that it stands for."""
+    try:
+        yield
+    except Exception as error:
+        match = _FAILED_CHECK.search(str(error))
+        if not match:
+            raise
+        failure = TreefeatError(match[1])
+        failure.method = match[2]
+        raise failure from None
+
+
+def _held(type: ColumnType) -> ColumnType:
+    """The part of a type that SQL knows. Categories are text."""
+    if type.kind == "integer":
+        return ColumnType("integer", min(type.bits * (2 - type.signed), 128))
+    if type.kind == "float":
+        return FLOAT32 if type.bits == 32 else FLOAT
+    return TEXT if type.kind in TEXTS else ColumnType(type.kind, zone=type.zone and "UTC")
+
+
+def _time_kind(type: ColumnType) -> str:
+    return type.kind if type.kind != "datetime" else "zoned" if type.zone else "naive"
+
+
+class SqlPlan(Plan):
+    """Steps see its expressions as polars', which is why they are typed `Any` here."""
+
+    def __init__(self, types: Mapping[str, ColumnType], dialect: Dialect) -> None:
+        super().__init__(types)
+        self.dialect = dialect
+        self._slots: dict[str, Sql] = {}
+
+    def layers(self, wanted: Iterable[Any]) -> list[dict[str, str]]:
+        """The SQL of the slots that these expressions need, stage by stage."""
+        needed, layers = {root for expr in wanted for root in expr.roots}, []
+        for stage in reversed(self.stages):
+            live = {slot: self._slots[slot] for slot in stage if slot in needed}
+            needed.update(root for expr in live.values() for root in expr.roots)
+            layers.append({slot: expr.text for slot, expr in live.items()})
+        return [layer for layer in reversed(layers) if layer]
+
+    def let(self, expr: Any, slot: str | None = None) -> Any:
+        expr = self.operand(expr)
+        return expr if expr.summary or not expr.depth else self.column(self._place(expr))
+
+    def put(self, name: str, expr: Any, type: ColumnType) -> None:
+        super().put(name, expr if type.kind in TIMES else self.cast(expr, type), type)
+
+    def _place(self, expr: Any, slot: str | None = None) -> str:
+        slot = super()._place(expr)
+        self._slots[slot] = expr
+        return slot
+
+    # Building expressions
+
+    def joined(self, text: str, type: ColumnType, parts: Sequence[Sql], reach: int = 127, summary: bool = False) -> Any:
+        """An expression whose text holds that of its parts."""
+        roots, depth = frozenset[str]().union(*(p.roots for p in parts)), max((p.depth for p in parts), default=0) + 1
+        summary = summary or any(part.summary for part in parts)
+        result = Sql(self, text, type, roots, depth, min(reach, type.bits - 1), summary)
+        return self.let(result) if depth > _MOST_DEPTH else result
+
+    def sql(self, template: str, type: ColumnType, *values: Any, reach: int = 127, summary: bool = False) -> Any:
+        parts = [self.operand(value) for value in values]
+        return self.joined(template.format(*(part.text for part in parts)), type, parts, reach, summary)
+
+    def spelling(self, what: str) -> str:
+        if what not in self.dialect.spellings:
+            raise self.unsupported("times of day")
+        return self.dialect.spellings[what]
+
+    def spell(self, what: str, type: ColumnType, *values: Any) -> Any:
+        return self.sql(self.spelling(what), type, *values)
+
+    def operand(self, value: Any) -> Sql:
+        """An expression as it is, and a Python value as a constant."""
+        if isinstance(value, Sql):
+            return value
+        value = value.item() if isinstance(value, np.generic) else value
+        if value is None or isinstance(value, bool):
+            return Sql(self, "NULL", EMPTY) if value is None else Sql(self, str(value).upper(), BOOLEAN)
+        if isinstance(value, str):
+            return Sql(self, self.dialect.text(value), TEXT)
+        if not isinstance(value, int | float):
+            raise self.unsupported("functions of polars itself" if isinstance(value, pl.Expr) else repr(value))
+        if isinstance(value, float):
+            text, type, reach = self.dialect.double(value), FLOAT, 63
+        else:
+            reach = value.bit_length()
+            text, type = str(value), CODE if reach < 32 else INTEGER if reach < 64 else ColumnType("integer", 128)
+        return Sql(self, f"({text})" if text[0] == "-" else text, type, reach=reach, constant=value)
+
+    def aligned(self, first: Any, second: Any) -> tuple[Sql, Sql]:
+        """Both in one type, so that no engine's own rules of conversion apply."""
+        a, b = self.operand(first), self.operand(second)
+        if a.type == b.type:
+            return a, b
+        if EMPTY in (a.type, b.type):
+            type = b.type if a.type == EMPTY else a.type
+            return (self.lit(None, type), b) if a.type == EMPTY else (a, self.lit(None, type))
+        a, b = a.number(), b.number()
+        if "float" in (a.type.kind, b.type.kind):
+            type = FLOAT
+        elif b.constant is not None and b.reach < a.type.bits:
+            type = a.type
+        else:
+            type = max(a.type, b.type, key=lambda each: each.bits)
+        return self.cast(a, type), self.cast(b, type)
+
+    def polars_type(self, dtype: Any) -> ColumnType:
+        return column_type(pl.Series(dtype=dtype).dtype)
+
+    def unsupported(self, what: str) -> TreefeatError:
+        return TreefeatError(f"{what} cannot be translated for {self.dialect.name}.")
+
+    # Reading columns
+
+    def column(self, slot: str) -> Any:
+        return replace(self._slots[slot], text=slot, roots=frozenset([slot]), depth=0)
+
+    def source(self, name: str) -> Any:
+        type = self.types[name]
+        column = Sql(self, self.dialect.identifier(name), _held(type), reach=type.bits - type.signed)
+        if type.kind == "empty":
+            return self.lit(None, FLOAT)
+        # These may be held as ENUM, UUID, DECIMAL or an unsigned type.
+        converted = type.kind in TEXTS or not type.signed or (type.kind == "float" and type.bits > 64)
+        return self.let(self._convert("CAST", column, column.type)) if converted else column
+
+    def roots(self, expr: Any) -> Iterable[str]:
+        return expr.roots
+
+    def canonical(self, stored: Any, type: ColumnType) -> Any:
+        if type.kind == "float":
+            return self.let(self.sql("CASE WHEN NOT isnan({0}) THEN {0} END", stored.type, stored))
+        if type.kind in TIMES:
+            reach = 63 if type.kind == "duration" else 61  # 73,000 years
+            return self.let(self.sql(self.spelling(f"from {_time_kind(type)}"), INTEGER, stored, reach=reach))
+        return stored
+
+    # Row by row
+
+    def lit(self, value: Any, type: ColumnType) -> Any:
+        if value is None:
+            return replace(self._convert("CAST", self.operand(None), _held(type)), depth=0, reach=0)
+        return self.cast(value, type)
+
+    def cast(self, x: Any, type: ColumnType) -> Any:
+        x, type = self.operand(x), _held(type)
+        if type.kind in TIMES:
+            ticks = self.cast(x // DAY, CODE) if type.kind == "date" else self.cast(x, INTEGER)
+            return self.spell(f"to {_time_kind(type)}", type, ticks)
+        if x.type == type:
+            return x
+        if x.constant is not None and type.kind == "float":
+            return self._float_constant(float(x.constant), type)
+        if x.type == FLOAT and type == FLOAT32:
+            return self.spell("narrow", type, self.let(x))
+        if x.type.kind == "float" and type.kind == "integer":
+            return self._convert("TRY_CAST", self.spell("truncate", FLOAT, x), type)
+        if x.type.kind == "boolean":
+            x = replace(x, reach=1)
+        fits = x.type.kind != "text" and (type.kind != "integer" or x.reach < type.bits)
+        result = self._convert("CAST" if fits else "TRY_CAST", x, type)
+        kept = x.constant is not None and fits and type.kind == "integer"
+        return replace(result, depth=0, constant=x.constant) if kept else result
+
+    def _convert(self, how: str, x: Sql, type: ColumnType) -> Sql:
+        reach = x.reach if x.type.kind in ("integer", "boolean") else 127
+        return self.joined(f"{how}({x.text} AS {self.dialect.type_name(type)})", type, [x], reach)
+
+    def _float_constant(self, value: float, type: ColumnType) -> Sql:
+        if type == FLOAT:
+            return self.operand(value)
+        with np.errstate(over="ignore"):
+            return replace(self._convert("CAST", self.operand(np.float32(value)), type), depth=0)
+
+    def when(self, condition: Any, then: Any, otherwise: Any = None) -> Any:
+        if otherwise is None:
+            then = self.operand(then)
+            return self.sql("CASE WHEN {0} THEN {1} END", then.type, condition, then, reach=then.reach)
+        a, b = self.aligned(then, otherwise)
+        return self.sql("CASE WHEN {0} THEN {1} ELSE {2} END", a.type, condition, a, b, reach=max(a.reach, b.reach))
+
+    def lookup(self, x: Any, type: ColumnType, levels: Sequence[Any]) -> Any:
+        x = self.let(x)
+        if not levels:
+            return self.lit(None, CODE)
+        if len(levels) <= _MOST_COMPARED:
+            tests = [x == level for level in levels]
+            text = f"CASE {' '.join(f'WHEN {test.text} THEN {at}' for at, test in enumerate(tests))} END"
+            return self.joined(text, CODE, tests, len(levels).bit_length())
+        if type.kind == "float":
+            order = sorted(range(len(levels)), key=levels.__getitem__)
+            rising = [levels[at] for at in order]
+            nearest = self.let(self.bin(x, rising[1:]))
+            return self.when(self.take(nearest, rising, FLOAT) == x, self.take(nearest, order, CODE))
+        if type.kind not in TEXTS and (high := max(levels)) - (low := min(levels)) < 4 * len(levels) + 64:
+            positions = {level: at for at, level in enumerate(levels)}
+            table = [positions.get(level) for level in range(low, high + 1)]
+            if max(-low, high) < 2**63:
+                return self.take(self.when((x >= low) & (x <= high), x - low), table, CODE)
+        x = self.let(self.cast(x, TEXT))
+        return self.joined(self.dialect.position(x.text, list(map(str, levels))), CODE, [x], len(levels).bit_length())
+
+    def take(self, index: Any, values: Sequence[Any], type: ColumnType) -> Any:
+        if not len(values):
+            return self.lit(None, type)
+        plain: Any = {"integer": int, "float": float, "boolean": bool}.get(type.kind, str)
+        array = self.dialect.array([None if value is None else plain(value) for value in values], _held(type))
+        return self.spell("element", _held(type), Sql(self, array, EMPTY), self.cast(index, CODE))
+
+    def category(self, index: Any, type: ColumnType) -> Any:
+        return self.take(index, type.levels or (), TEXT)
+
+    def to_wall(self, instant: Any, zone: str) -> Any:
+        return self.sql(self.spelling("wall"), INTEGER, instant, zone, reach=instant.reach)
+
+    def to_instant(self, wall: Any, zone: str) -> Any:
+        # The engines settle a repeated or skipped hour differently, so try the offsets before and after it.
+        wall, result = self.let(wall), None
+        for near in (wall + DAY, wall - DAY):
+            instant = self.let(wall - (self.to_wall(near, zone) - near))
+            result = self.when(self.to_wall(instant, zone) == wall, instant, result)
+        return result
+
+    def calendar(self, day: Any, part: str) -> Any:
+        date = self.spell("to date", ColumnType("date"), self.cast(day, CODE))
+        return self.sql(f"CAST({_CALENDAR[part]}({{0}}) AS INTEGER)", CODE, date, reach=24 if part == "year" else 9)
+
+    def parse_time(self, text: Any, format: str) -> Any:
+        pattern, ending = engine_format(format, self.dialect)
+        text = self.sql("({0} || {1})", TEXT, text, ending) if ending else text
+        micros = self.let(self.sql(self.spelling("parse"), INTEGER, text, pattern, reach=59))
+        if "%y" not in directives(format):
+            return micros
+        return self.when(micros < 0, micros + _CENTURY, self.when(micros >= _CENTURY, micros - _CENTURY, micros))
+
+    def checked(self, x: Any, bad: Any, shown: Any, message: str) -> Any:
+        text = self.sql("concat({0}, {1}, {2})", TEXT, f'treefeat: {message} Found: "', shown.fill_null(""), '".')
+        failure = self.spell("fail", x.type, text)
+        return self.let(self.sql("CASE WHEN {0} THEN {1} ELSE {2} END", x.type, bad, failure, x, reach=x.reach))
+
+    # Over rows
+
+    def count(self) -> Any:
+        return self.sql("count(*)", INTEGER, summary=True)
+
+    def hash(self, values: Sequence[Any], seed: int) -> Any:
+        """A number below 2**32."""
+        listed = self.joined(", ".join(value.text for value in values) or "0", EMPTY, values)
+        return self.sql(self.spelling("hash"), INTEGER, listed, seed % 2**62, reach=32)
+
+    def random_fold(self, folds: int, seed: int) -> Any:
+        return self.cast(self.hash([self.let(self.spell("row", INTEGER))], seed) % folds, CODE)
+
+    def sum_over(self, x: Any, key: Any) -> Any:
+        return self.let(self.sql("coalesce(sum({0}) OVER (PARTITION BY {1}), 0e0)", FLOAT, x.double(), key))
