@@ -263,6 +263,7 @@ def _centered(x: Floats, weights: Floats | None) -> Floats:
     if low == high:
         return np.zeros(len(x))
     x = np.ldexp(x, -math.frexp(max(-low, high))[1])
+    x -= x[0]  # far from zero, the mean itself would be rounded
     x -= np.average(x, weights=weights)
     return x
 

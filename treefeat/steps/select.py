@@ -125,8 +125,9 @@ def _associations(data: Data, method: str) -> Measures:
     for batch in (names[start : start + size] for start in range(0, len(names), size)):
         for name, x in zip(batch, sample.arrays(_numbers(sample.data, batch)), strict=True):
             chosen = auto_method(scales[name], n_classes) if method == "auto" else method
-            levels = scales[name] == "unordered" or (data.types[name].kind in TEXTS and chosen in ("chi2", "iv"))
-            levels |= data.types[name].kind in TEXTS and method == "anova"
+            # Ordered levels are numbers to a correlation, and groups to the other methods.
+            grouped = data.types[name].kind in TEXTS and method in ("anova", "chi2", "iv")
+            levels = grouped or scales[name] == "unordered"
             statistic, score = outcome.associate(np.asarray(x, np.float64), chosen, levels)
             measures[name] = {"method": chosen, "statistic": statistic, "score": score, "beats_chance": score > chance}
     return measures
