@@ -14,7 +14,9 @@ def as_kind(kind, data):
     """`data` is a polars frame, or a dict of columns."""
     frame = data if isinstance(data, pl.DataFrame) else pl.DataFrame(data, strict=False)
     if kind == "pandas":
-        return frame.to_pandas(date_as_object=True)
+        table = frame.to_pandas(date_as_object=True)
+        enums = {name: dtype.categories.to_list() for name, dtype in frame.schema.items() if dtype == pl.Enum}
+        return table.assign(**{n: table[n].cat.set_categories(levels, ordered=True) for n, levels in enums.items()})
     return frame.lazy() if kind == "lazy" else frame
 
 

@@ -51,3 +51,14 @@ def merge_small_bins(ordered: Floats, edges: list[float], least: float) -> list[
             kept.append(edge)
             start = cut
     return kept
+
+
+def tidy_edge(edge: float, x: Floats) -> float:
+    """The edge without the noise of rounding, where that moves no value to another bin.
+
+    >>> tidy_edge((0.1 + 0.2) / 2, np.array([0.1, 0.2]))
+    0.15
+    """
+    short = float(f"{edge:.10g}")
+    low, high = sorted((short, edge))
+    return short if 0 < high - low < abs(edge) * 1e-14 and not ((x >= low) & (x < high)).any() else edge

@@ -135,9 +135,7 @@ class PolarsPlan(Plan):
         return pl.lit(table).gather(index)
 
     def category(self, index: pl.Expr, type: ColumnType) -> pl.Expr:
-        dtype = polars_dtype(type)
-        physical = pl.Series(dtype=dtype).to_physical().dtype
-        return index.cast(physical).cat.to(dtype)
+        return self.take(index, type.levels or (), type)
 
     def to_wall(self, instant: pl.Expr, zone: str) -> pl.Expr:
         return instant.cast(pl.Datetime("us", zone)).dt.replace_time_zone(None).to_physical()

@@ -79,9 +79,9 @@ PARTS = {
 @cache
 def _holiday_days(country: str, subdivision: str | None) -> tuple[int, ...]:
     try:
-        import holidays
-
         with warnings.catch_warnings(action="ignore"):  # some calendars warn of the years that they lack
+            import holidays
+
             dates = holidays.country_holidays(country, subdiv=subdivision, years=_HOLIDAY_YEARS)
     except ImportError:
         raise TreefeatError("holidays need the holidays package. Install treefeat's holidays extra.") from None

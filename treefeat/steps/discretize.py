@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from treefeat.algorithms.bins import Limits, group_levels, supervised_edges
-from treefeat.algorithms.edges import merge_small_bins, quantile_edges, uniform_edges
+from treefeat.algorithms.edges import merge_small_bins, quantile_edges, tidy_edge, uniform_edges
 from treefeat.errors import TreefeatError, check_choice, check_count, check_limit, check_size, listing, quote
 from treefeat.frames.column import Column
 from treefeat.frames.plan import Expr
@@ -113,7 +113,7 @@ class Discretize(ColumnStep):
             sample = data.sample()
             for name in special:
                 (x,) = sample.arrays([_ordinary(sample.data, name, special)])
-                edges[name] = self._search(sample, x, edges.get(name))
+                edges[name] = [tidy_edge(edge, x) for edge in self._search(sample, x, edges.get(name))]
         return edges
 
     def _settle(self, edges: list[float], column: Column) -> list[float]:
