@@ -65,6 +65,8 @@ MORE = {
         {"target": "amount", "weight": "weight", "threshold": 0.2},
         {"target": "class"},
     ],
+    "additive": [{"target": "class", "pieces": 1}, {"target": "amount", "weight": "weight"}],
+    "suggest": [{"target": "amount", "time": False}],
     "target_encode": [{"target": "class"}, {"target": "amount", "weight": "weight"}],
     "aggregate": [{"by": ["city", "flag"], "stats": ["median", "min", "max", "std", "sum", "count", "diff", "ratio"]}],
 }

@@ -9,6 +9,7 @@ from typing import Any, Generic, Literal, TypeVar
 
 from treefeat.errors import blame
 from treefeat.settings import plain_settings
+from treefeat.steps.additive import Additive
 from treefeat.steps.aggregate import Aggregate
 from treefeat.steps.breakpoint import Breakpoint
 from treefeat.steps.count_encode import CountEncode
@@ -25,6 +26,7 @@ from treefeat.steps.reduce import Reduce
 from treefeat.steps.rescale import Rescale
 from treefeat.steps.select import Select
 from treefeat.steps.step import MAX_COLUMNS, MAX_LEVELS, Step
+from treefeat.steps.suggest import Suggest
 from treefeat.steps.target_encode import TargetEncode
 from treefeat.steps.thermometer import Thermometer
 
@@ -244,6 +246,33 @@ class Methods(ABC, Generic[Result]):
         """
         return self._add(Leaves, locals())
 
+    def additive(
+        self,
+        columns: Columns = None,
+        *,
+        target: Hashable,
+        pieces: int = 6,
+        name: str = "additive",
+        exclude: Columns = (),
+        drop: bool = False,
+        task: Task = None,
+        positive: Any = None,
+        weight: Hashable = None,
+        seed: int = 0,
+        max_coefficients: int = 3_000,
+    ) -> Result:
+        """The prediction of a ridge regression: a smooth sum of many columns, which trees learn slowly.
+
+        >>> frame = pl.DataFrame({"a": [0, 0, 1, 1] * 9, "b": ["u", "v"] * 18, "y": [0.0, 2.0, 5.0, 7.0] * 9})
+        >>> frame.tf.additive(target="y")["additive_from_y"].head(4).round(1).to_list()
+        [0.0, 2.0, 5.0, 7.0]
+
+        A number enters as a line of up to `pieces` straight pieces, flat beyond the training range, and text
+        by its 64 commonest levels. More than two classes give a column each. It reads all columns but those
+        in `exclude`, on at most 200,000 rows.
+        """
+        return self._add(Additive, locals())
+
     def fill_na(
         self,
         columns: Columns = None,
@@ -384,6 +413,37 @@ class Methods(ABC, Generic[Result]):
         Columns in `keep` and `exclude` stay too, the latter unscored. `recipe.describe()` has the statistics.
         """
         return self._add(Select, locals())
+
+    def suggest(
+        self,
+        target: Hashable,
+        *,
+        top: int = 20,
+        time: Hashable = None,
+        groups: Hashable = None,
+        keep: Columns = (),
+        exclude: Columns = (),
+        time_budget: float | None = None,
+        country: str | None = None,
+        task: Task = None,
+        positive: Any = None,
+        weight: Hashable = None,
+        seed: int = 0,
+    ) -> Result:
+        """Search the other steps, and take those that help on held-out rows. There may be none.
+
+        >>> frame = pl.DataFrame({"x": range(600), "y": [9.5 * (x % 25 < 10) for x in range(600)]})
+        >>> print(frame.tf.suggest("y", keep="x").tf.recipe())
+        (treefeat.Recipe()
+            .periodic("x", period=25.0))
+        # needs: "x"
+
+        It adds at most `top` columns, and drops columns that hurt unless they are in `keep`. It neither reads
+        nor drops those in `exclude`. Rows are held out forward along `time` (by default the date that they are
+        sorted by; False shuffles), or by `groups`. No new family of steps is tried after `time_budget`
+        seconds. With a `country`, its holidays are tried too.
+        """
+        return self._add(Suggest, locals())
 
     def drop(self, columns: Columns) -> Result:
         """Remove columns without leaving the chain.

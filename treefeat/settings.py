@@ -13,7 +13,7 @@ import numpy as np
 from treefeat.errors import TreefeatError, quote
 from treefeat.frames.values import duration_text
 
-_ONE_COLUMN = {"column", "target", "weight"}
+_ONE_COLUMN = {"column", "target", "weight", "time", "groups"}
 _MANY_COLUMNS = {"columns", "by", "exclude", "keep", "predictors"}
 _OBJECTS = {"model", "function"}
 _ORDERED = {"order", "columns", "by", "predictors"}
@@ -30,6 +30,8 @@ def _setting(name: str, value: Any) -> Any:
         )
     if name in _ORDERED and isinstance(value, set | frozenset):
         raise TreefeatError(f"{name}= is a set, which has no order. Pass a list.")
+    if name == "time" and value is False:
+        return value
     if name in _ONE_COLUMN:
         return None if value is None else column_name(name, value)
     if name in _MANY_COLUMNS:

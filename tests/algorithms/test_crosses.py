@@ -40,8 +40,7 @@ def test_a_planted_ratio_ranks_first(n_classes: int, main_effects: int) -> None:
 
 
 @pytest.mark.parametrize(
-    ("op", "signal"),
-    [("mul", np.multiply), ("add", np.add), ("sub", np.subtract), ("gap", lambda a, b: np.abs(a - b))],
+    ("op", "signal"), [("mul", np.multiply), ("add", np.add), ("sub", np.subtract), ("gap", lambda a, b: np.abs(a - b))]
 )
 def test_each_operation_finds_its_pair(op: str, signal: Callable[[Floats, Floats], Floats]) -> None:
     rng = np.random.default_rng(1)

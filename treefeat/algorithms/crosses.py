@@ -16,8 +16,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-Floats = NDArray[np.float64]
-Codes = NDArray[np.intp]
+from treefeat.algorithms.codes import Codes, Floats, joined_codes, level_codes, quantile_codes
+
 Cross = tuple[int, ...]
 
 MAX_ROWS = 20_000
@@ -73,9 +73,7 @@ def best_crosses(
     return {name: _search(sample, op, degree, top, seed) for name, op in ops.items()}
 
 
-def _subsample(
-    rows: Codes, y: Floats | NDArray[np.integer], weights: Floats, n_classes: int
-) -> tuple[Codes, Floats]:
+def _subsample(rows: Codes, y: Floats | NDArray[np.integer], weights: Floats, n_classes: int) -> tuple[Codes, Floats]:
     """The rows to search and their weights. Common classes are thinned first, to spare rare ones."""
     if n_classes and len(rows) > MAX_ROWS:
         codes = y[rows].astype(np.intp)
@@ -87,13 +85,9 @@ def _subsample(
 
 
 def _prepare(
-    x: Floats,
-    y: Floats | NDArray[np.integer],
-    weights: Floats,
-    categorical: NDArray[np.bool_],
-    n_classes: int,
+    x: Floats, y: Floats | NDArray[np.integer], weights: Floats, categorical: NDArray[np.bool_], n_classes: int
 ) -> _Sample:
-    bins = [_levels(c) if is_level else _bins(c, 32) for c, is_level in zip(x.T, categorical, strict=True)]
+    bins = [level_codes(c) if is_level else quantile_codes(c, 32) for c, is_level in zip(x.T, categorical, strict=True)]
     if n_classes:
         common = np.argsort(-np.bincount(y.astype(np.intp), weights), kind="stable")[:MAX_CLASSES]
         targets = (y == common[:, None]).astype(float)
@@ -125,7 +119,7 @@ def _additive_residual(bins: list[Codes], targets: Floats, weights: Floats, *, s
         for _ in range(4):
             yield from bins
             if softmax:  # a wrong link or too flat a fit would pass for interactions between strong columns
-                yield from (_bins(p, 32) for p in predict())
+                yield from (quantile_codes(p, 32) for p in predict())
 
     for codes in groupings():
         for margin, y, p in zip(margins, targets, predict(), strict=True):
@@ -170,7 +164,7 @@ def _screen(sample: _Sample, op: Operation, groups: Iterable[list[Cross]], width
     joined = op.function is None
     alone = np.array(
         [
-            _explained(sample, _levels(c) if joined or is_level else _bins(c, 16))
+            _explained(sample, level_codes(c) if joined or is_level else quantile_codes(c, 16))
             for c, is_level in zip(sample.x.T, sample.categorical, strict=True)
         ]
     ).clip(0)
@@ -179,7 +173,7 @@ def _screen(sample: _Sample, op: Operation, groups: Iterable[list[Cross]], width
         if len(orders) == 2 and _mirrored(*(_values(sample.x[:256], op, cross) for cross in orders)):
             orders = orders[:1]
         values = (_values(sample.x, op, cross) for cross in orders)
-        gains = np.array([_explained(sample, v.astype(np.intp) if joined else _bins(v, 16)) for v in values])
+        gains = np.array([_explained(sample, v.astype(np.intp) if joined else quantile_codes(v, 16)) for v in values])
         gains -= alone[list(orders[0])].max(axis=0)
         chosen = int(gains.sum(axis=1).argmax())
         for heap, gain in zip(heaps, gains.max(axis=0), strict=True):
@@ -222,7 +216,7 @@ def _forest_gain(features: list[tuple[Floats, bool]], y: Floats, weights: Floats
     """Total gain per feature. Categories enter as out-of-fold means, or many levels would always win."""
     import xgboost
 
-    columns = [_held_out_mean(_levels(v), y, weights) if is_level else v for v, is_level in features]
+    columns = [_held_out_mean(level_codes(v), y, weights) if is_level else v for v, is_level in features]
     limit = np.finfo(np.float32).max
     x = np.column_stack(columns).clip(-limit, limit).astype(np.float32)
     settings = {
@@ -252,29 +246,5 @@ def _held_out_mean(codes: Codes, y: Floats, weights: Floats, folds: int = 5) -> 
 def _values(x: Floats, op: Operation, cross: Cross) -> Floats:
     """The crossed column, missing where it is not finite."""
     with np.errstate(all="ignore"):
-        values = np.asarray(reduce(op.function or _join, (x[:, c] for c in cross)), dtype=float)
+        values = np.asarray(reduce(op.function or joined_codes, (x[:, c] for c in cross)), dtype=float)
     return np.where(np.isfinite(values), values, np.nan)
-
-
-def _join(a: Floats, b: Floats) -> Floats:
-    right = _levels(b)
-    return _levels((_levels(a) * (right.max() + 1) + right).astype(float)).astype(float)
-
-
-def _levels(values: Floats) -> Codes:
-    """A small integer per distinct value, with one for missing."""
-    codes = np.where(np.isnan(values), 0, values + 1)
-    if not (values < 0).any() and codes.max() < len(values) and (codes == np.floor(codes)).all():
-        return codes.astype(np.intp)
-    return np.unique(values, return_inverse=True)[1]
-
-
-def _bins(values: Floats, count: int) -> Codes:
-    """Roughly equal bins, with one more for missing. The rows are shuffled, so the first few suffice."""
-    head = np.sort(values[: 32 * count])
-    head = head[~np.isnan(head)]
-    codes = np.isnan(values) * np.uint8(count)
-    # Comparisons are vectorized, and beat the binary search of `searchsorted` several times over.
-    for edge in head[np.arange(1, count) * len(head) // count] if len(head) else ():
-        codes += values > edge
-    return codes.astype(np.intp)
