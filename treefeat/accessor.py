@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Hashable, Mapping
-from typing import Any, Literal, TypeVar
+from typing import Any, Literal, TypeVar, Unpack, overload
 
 from treefeat.driver import fit_step
 from treefeat.errors import TreefeatError, blame
@@ -11,12 +11,16 @@ from treefeat.evaluation.comparison import compare_feature_sets
 from treefeat.evaluation.experiment import Experiment
 from treefeat.evaluation.feature_sets import feature_sets
 from treefeat.frames import HOSTS, report, wrap
+from treefeat.frames.chains import LazyChain, LazyInput, PandasChain, PandasInput, PolarsChain, PolarsInput, spell_out
 from treefeat.frames.frame import Frame
 from treefeat.history import History, history_of, remember
 from treefeat.methods import Columns, Methods, Task
 from treefeat.recipe import Recipe
+from treefeat.reports import check_range, held_out, importance, profile, reading
 from treefeat.reports.bin_table import bin_table
-from treefeat.settings import column_name
+from treefeat.reports.held_out import FoldOptions
+from treefeat.reports.plots import Plots
+from treefeat.settings import column_name, column_names
 from treefeat.steps.step import Fitted, Step
 
 F = TypeVar("F")
@@ -110,8 +114,100 @@ class Accessor(Methods[F]):
             frame, history = self._open()
             return report(frame.library, bin_table(history, column_name("column", column)))
 
+    def profile(
+        self,
+        target: Hashable,
+        *,
+        exclude: Columns = (),
+        task: Task = None,
+        positive: Any = None,
+        weight: Hashable = None,
+        max_rows: int = reading.MAX_ROWS,
+        seed: int = 0,
+    ) -> Any:
+        """A row per feature, strongest first: what a tree can get from it alone, and what would help.
 
-def tf(frame: F) -> Accessor[F]:
+        - `splits`: the fewest that capture its signal; 0 if it cannot be told from noise.
+        - `signal`: the share of the target's variance that they explain. `missing`: the share of gaps.
+        - `statistic`, `value`: the filter statistic that suits its type.
+        - `hint`: a call to paste after the frame's name, and the `reason` for it.
+        - `rows`: how many were read, which is a sample beyond `max_rows`.
+        """
+        with blame("profile"):
+            frame, history = self._open()
+            sample = reading.sample_with_target(
+                frame, history, target, max_rows,
+                exclude=exclude, task=task, positive=positive, weight=weight, seed=seed,
+            )  # fmt: skip
+            return report(frame.library, profile.profile(frame, history, sample))
+
+    def importance(
+        self,
+        target: Hashable,
+        *,
+        model: Any = None,
+        scoring: Any = None,
+        correlation: float = importance.CORRELATION,
+        repeats: int = importance.REPEATS,
+        **options: Unpack[FoldOptions],
+    ) -> Any:
+        """A row per feature: the held-out score that is lost when its group is shuffled, `repeats` times a fold.
+
+        Features that are alike by `correlation` or more form one group, since a model shares credit between
+        them at random. Every step is refitted in each fold. `model`, `scoring` and the `options` (`cv`, `time`,
+        `groups`, `exclude`, `task`, `positive`, `weight`, `offset`, `calibrate`, `draws`, `seed`) are those of
+        `evaluate`, with one model and one metric: by default `r2` or `roc_auc`.
+        """
+        with blame("importance"):
+            frame, history = self._open()
+            experiment = held_out.start(history, target, options)
+            table = importance.importance(frame, history, experiment, model, scoring, correlation, repeats)
+            return report(frame.library, table)
+
+    def check_range(
+        self, new: Any, *, exclude: Columns = (), max_rows: int = check_range.MAX_ROWS, seed: int = 0
+    ) -> Any:
+        """A row per column that the `new` frame shares with this one. A tree cannot extrapolate.
+
+        `outside` is the share of new rows beyond this frame's range, or with a level that it lacks. `psi` is the
+        population stability index, and `verdict` is "outside", "shifted" or "ok". New rows that have not been
+        through this frame's chain go through it first.
+        """
+        with blame("check_range"):
+            frame, history = self._open()
+            table = check_range.check_range(frame, history, wrap(new), column_names("exclude", exclude), max_rows, seed)
+            return report(frame.library, table)
+
+    @property
+    def plot(self) -> Plots:
+        """Figures: `target`, `bins`, `evaluation`, `roc`, `calibration` and `importance`."""
+        return Plots(self._native)
+
+
+# A class for each library, for completion: see treefeat.frames.chains.
+
+
+class PandasAccessor(Accessor[PandasChain]):
+    pass
+
+
+class PolarsAccessor(Accessor[PolarsChain]):
+    pass
+
+
+class LazyAccessor(Accessor[LazyChain]):
+    pass
+
+
+@overload
+def tf(frame: PolarsInput) -> PolarsAccessor: ...
+@overload
+def tf(frame: LazyInput) -> LazyAccessor: ...
+@overload
+def tf(frame: PandasInput) -> PandasAccessor: ...
+@overload
+def tf(frame: F) -> Accessor[F]: ...  # type: ignore[overload-cannot-match]  # without stubs, pandas is Any
+def tf(frame: Any) -> Accessor[Any]:
     """The `.tf` accessor, for type checkers and for frames that have none."""
     return Accessor(frame)
 
@@ -119,5 +215,6 @@ def tf(frame: F) -> Accessor[F]:
 def register() -> None:
     # A plain property: the libraries' own registration caches the accessor on the frame, a cycle that
     # would keep every frame's memory until the garbage collector runs.
-    for host in HOSTS:
-        setattr(host, "tf", property(tf))  # noqa: B010
+    for host, accessor in zip(HOSTS, (PandasAccessor, PolarsAccessor, LazyAccessor), strict=True):
+        getter = spell_out(accessor, host, collected=PolarsInput if host is LazyInput else host)
+        setattr(host, "tf", property(getter))  # noqa: B010

@@ -1,0 +1,77 @@
+import datetime as dt
+import math
+
+import numpy as np
+import pytest
+
+from tests.frames import as_kind, columns, score
+from tests.reports.tables import by_column
+from treefeat import TreefeatError
+
+
+def test_a_rising_series_is_flagged_and_an_offset_repairs_it(make, rng):
+    sales = 100 + np.arange(401) + rng.normal(0, 3, 401)
+    days = [dt.date(2021, 1, 1) + dt.timedelta(day) for day in range(400)]
+    data = {"date": days, "rain": rng.random(400), "last": sales[:-1], "sales": sales[1:]}
+    early, late = (make({name: x[part] for name, x in data.items()}) for part in (slice(300), slice(300, None)))
+    rows = by_column(early.tf.check_range(late))
+    assert (rows["date"]["outside"], rows["date"]["verdict"], rows["rain"]["verdict"]) == (1, "outside", "ok")
+    plain, offset = (
+        score(make(data).tf.evaluate("sales", time="date", offset=offset), "raw", "rmse") for offset in (None, "last")
+    )
+    assert offset < plain / 2
+
+
+def test_shares_outside(make):
+    train = make({"x": [0.0, 10.0, None, 5.0], "k": ["a", "b", "a", None], "y": [1, 2, 3, 4]})
+    new = {"k": ["a", "z", None, "b", "b"], "x": [0.0, 10.0, -0.1, math.inf, math.nan], "extra": [1] * 5}
+    for frame in make(new), as_kind("pandas", new):
+        report = columns(train.tf.check_range(frame))
+        assert (report["column"], report["outside"]) == (["x", "k"], [0.4, 0.2])
+        assert (report["rows"], report["new_rows"]) == ([4, 4], [5, 5])
+
+
+def test_psi(make):
+    def frame(low, high):
+        return make({"k": ["a"] * low + ["b"] * high, "x": [1] * low + [2] * high, "gaps": [1.0] * low + [None] * high})
+
+    report = columns(frame(500, 500).tf.check_range(frame(800, 200)))
+    assert report["psi"] == pytest.approx([0.3 * math.log(0.8 / 0.5) - 0.3 * math.log(0.2 / 0.5)] * 3)
+    assert (report["outside"], report["verdict"]) == ([0] * 3, ["shifted"] * 3)
+
+
+def test_a_small_batch_is_not_called_shifted_by_chance(make, rng):
+    train, new = (make({f"x{n}": rng.random(rows) for n in range(10)}) for rows in (5000, 20))
+    assert set(columns(train.tf.check_range(new))["verdict"]) == {"ok"}
+
+
+def test_raw_rows_go_through_the_chain(make):
+    train, new = make({"x": range(100)}).tf.periodic("x", 25), make({"x": range(100, 150)})
+    for rows in new, new.tf.apply(train.tf.recipe()):
+        assert {name: row["outside"] for name, row in by_column(train.tf.check_range(rows)).items()} == {
+            "x": 1, "x_mod_25": 0,
+        }  # fmt: skip
+
+
+def test_the_training_range_is_exact_when_sampling(make):
+    train = make({"x": range(5000), "k": [f"k{n}" for n in range(5000)]})
+    report = columns(train.tf.check_range(make({"x": [0, 4999], "k": ["k7", "k8"]}), max_rows=100))
+    assert report["outside"] == [0, 0]
+    assert report["rows"][0] < 200
+
+
+def test_iso_text_is_compared_as_dates(make):
+    train, new = make({"day": ["2021-01-01", "2021-03-01"]}), make({"day": ["2021-02-01", "2021-04-01"]})
+    assert columns(train.tf.check_range(new))["outside"] == [0.5]
+
+
+def test_errors(make):
+    train = make({"x": [1, 2]})
+    for new, message in [
+        (make({"z": [1]}), "none of this frame's columns: x"),
+        (make({"x": ["a"]}), 'column "x" holds text, but held integers'),
+        (make({"x": np.array([], int)}), "the new frame has no rows"),
+        ([1, 2], "got list"),
+    ]:
+        with pytest.raises(TreefeatError, match=f"^check_range: .*{message}"):
+            train.tf.check_range(new)

@@ -1,0 +1,63 @@
+"""A row per feature: the splits that a tree needs, the signal that they reach, and what would help."""
+
+from __future__ import annotations
+
+import math
+from typing import Any
+
+from treefeat.algorithms.association import association, auto_method
+from treefeat.errors import TreefeatError, no_column, quote
+from treefeat.frames.frame import Frame, Table
+from treefeat.history import History
+from treefeat.lineage import check_target
+from treefeat.progress import progress
+from treefeat.reports.hints import Adviser, Hint, is_id
+from treefeat.reports.reading import Feature
+from treefeat.steps.data import Sample
+from treefeat.steps.names import is_marked
+
+
+def profile(frame: Frame, history: History, sample: Sample) -> Table:
+    data = sample.data
+    for name in data.step.exclude:
+        if name not in frame:
+            raise no_column(name, frame.names)
+    if not data.columns:
+        raise TreefeatError(f"the frame has no feature beside {quote(data.target.name)}. Exclude fewer columns.")
+    check_target(history.steps, data.target.name, data.columns)
+    settings = {name: getattr(data.step, name) for name in ("target", "task", "positive", "weight")}
+    call = ", ".join(f"{name}={quote(value)}" for name, value in settings.items() if value is not None)
+    adviser = Adviser(frame.names, history.steps, call)
+    rows = [_row(Feature(sample, name), adviser) for name in progress(data.columns, "profile")]
+    rows.sort(key=lambda row: 1 if math.isnan(row["signal"]) else -row["signal"])
+    return {column: [row[column] for row in rows] for column in rows[0]}
+
+
+def _row(feature: Feature, adviser: Adviser) -> dict[str, Any]:
+    target, found = feature.sample.data.target, feature.splits()
+    # On the rows that taught it, a column shows signal even if it learned noise.
+    learned = is_marked(feature.name, target.name)
+    hint = Hint(None, f"learned from {target.name}: see importance") if learned else adviser.hint(feature, found)
+    statistic, value = (None, math.nan) if learned or is_id(feature) else _filter_statistic(feature)
+    return {
+        "column": feature.name,
+        "splits": int(found.needed),
+        "signal": math.nan if learned else float(found.signal),
+        "missing": 1 - float(feature.known.mean()),
+        "statistic": statistic,
+        "value": value,
+        "hint": hint.call,
+        "reason": hint.reason,
+        "rows": len(feature.x),
+    }
+
+
+def _filter_statistic(feature: Feature) -> tuple[str, float]:
+    sample, n_classes = feature.sample, feature.sample.data.target.n_classes
+    method = auto_method(
+        "continuous" if feature.type.kind == "float" else "ordered" if feature.ordered else "unordered", n_classes
+    )
+    found = association(
+        feature.x, sample.labels, sample.weights, method=method, levels=not feature.ordered, n_classes=n_classes
+    )
+    return method, found.statistic

@@ -1,0 +1,58 @@
+"""A frame's rows in memory, for a report."""
+
+from __future__ import annotations
+
+from collections.abc import Hashable
+from typing import Any
+
+import numpy as np
+
+from treefeat.algorithms.bin_histogram import Floats, Indices
+from treefeat.algorithms.splits import Splits, level_splits, needed_splits
+from treefeat.errors import TreefeatError, check_count
+from treefeat.evaluation.experiment import Reading
+from treefeat.frames.frame import Frame
+from treefeat.frames.types import TEXTS, ColumnType
+from treefeat.history import History
+from treefeat.settings import plain_settings
+from treefeat.steps.data import Context, Data, Sample
+
+MAX_ROWS = 50_000
+
+
+def sample_with_target(frame: Frame, history: History, target: Hashable, max_rows: int, **settings: Any) -> Sample:
+    """At most about `max_rows` rows that have a target, with ISO text read as dates."""
+    check_count("max_rows", max_rows, 100)
+    if target is None:
+        raise TreefeatError("target= is None. Pass the name of the column to predict.")
+    settings = plain_settings({"target": target, **settings})
+    declared = (each.step.task for each in history.steps if each.step.target == settings["target"])
+    settings["task"] = settings.get("task") or next(filter(None, declared), None)
+    sample = Data(frame, Reading(**settings), Context()).sample(max_rows)
+    sample.data.detect_dates(sample.data.columns)
+    return sample
+
+
+class Feature:
+    """One column of a sample as numbers, with NaN where it is missing. Text is held as the positions of `levels`."""
+
+    def __init__(self, sample: Sample, name: str) -> None:
+        self.sample, self.name = sample, name
+        self.type: ColumnType = sample.data.types[name]
+        self.ordered = self.type.kind not in TEXTS
+        self.levels = [] if self.ordered else sample.data.levels([name])[name].values
+        column = sample.data.column(name)
+        self.x: Floats = sample.arrays([column.number if self.ordered else column.code(self.levels)])[0].astype(float)
+        self.known = ~np.isnan(self.x)
+        self.distinct = len(np.unique(self.x[self.known]))
+
+    @property
+    def codes(self) -> Indices:
+        """Of text, where missing is the last level."""
+        return np.where(self.known, self.x, len(self.levels)).astype(np.intp)
+
+    def splits(self) -> Splits:
+        sample, n_classes = self.sample, self.sample.data.target.n_classes
+        if self.ordered:
+            return needed_splits(self.x, sample.labels, sample.weights, n_classes=n_classes)
+        return level_splits(self.codes, sample.labels, sample.weights, n_classes=n_classes)
