@@ -59,10 +59,10 @@ class Accessor(Methods[F]):
         return recipe.transform(self._native)
 
     def collect(self) -> Any:
-        """The frame in memory, still in its chain."""
+        """Every row in memory, still in its chain. DuckDB and Spark frames become polars DataFrames."""
         with blame("collect"):
             frame, history = self._open()
-            return remember(frame.collect().select(frame.names), history)
+            return remember(frame.collect_all().select(frame.names), history)
 
     def evaluate(
         self,

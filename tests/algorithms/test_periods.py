@@ -132,3 +132,12 @@ def test_noise_free_line_and_step():
     x = np.arange(200)
     assert period(x, 0.1 * x) is None
     assert period(x, x >= 70) is None
+
+
+def test_a_heap_of_rows_at_one_value_is_no_cycle():
+    found = 0
+    for seed in range(20):
+        rng = np.random.default_rng(seed)
+        debt = np.where(rng.random(4000) < 0.8, 0, rng.lognormal(7, 1, 4000).round(-1))
+        found += period(debt, rng.normal(debt == 0, 1)) is not None
+    assert found <= 1

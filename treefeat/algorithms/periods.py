@@ -20,6 +20,7 @@ from treefeat.algorithms.series import Floats, Series, as_series
 SIGNIFICANCE = 0.005
 MIN_POINTS = 12
 MIN_CYCLES = 2.7
+MIN_REPEATS = 12  # that carry the signal, in effect; half of all will do
 CANDIDATES = 3
 HARMONICS = (1, 2, 3, 4, 8, 16)
 MIN_SHARE = 0.07  # of the strongest line's power, for a further spectral line to justify a longer period
@@ -270,7 +271,12 @@ def _fit(signal: _Signal, spectrum: _Spectrum, frequency: float) -> _Cycle:
     # A few outliers or rare events that fall in phase look like many harmonics, but not to this test.
     terms = weight * shape * (fast - shape)
     robust = (weight @ shape**2) ** 2 / (terms @ terms + TINY**2) / 2 - np.log(spectrum.nyquist)
-    return _Cycle(float(min(evidence, robust)), frequency, error)
+    # Where rows heap at a few values, the shape can fit those alone. A cycle must show in several repeats.
+    repeats = np.floor(signal.position * frequency).astype(np.intp)
+    support = np.bincount(repeats, weight * shape * fast)
+    spread = support.sum() ** 2 / (support @ support + TINY**2)
+    recurs = spread >= min(0.5 * frequency, MIN_REPEATS)
+    return _Cycle(float(min(evidence, robust)) if recurs else -np.inf, frequency, error)
 
 
 def _fit_profile(waves: NDArray[np.complex128], mass: Floats, folded: Floats) -> tuple[Floats, Floats]:
