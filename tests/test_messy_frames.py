@@ -11,7 +11,7 @@ import pyarrow as pa
 import pytest
 
 from tests.frames import assert_same, columns, names, score
-from treefeat import Recipe, TreefeatError
+from treefeat import Recipe, TreefeatError, TreefeatWarning
 
 Y = [0, 1, 1, 0] * 5
 DAYS = [dt.date(2021, 3, 27), dt.date(2021, 3, 28), dt.date(2021, 10, 31), None]
@@ -124,6 +124,20 @@ def test_a_category_of_numbers_and_plain_numbers_replay_on_each_other():
 def test_numbers_held_as_text_are_an_error_that_quotes_one(make, step):
     with pytest.raises(TreefeatError, match='column "x" holds text, such as "1,5"'):
         step(make({"x": ["1", "1,5", None], "n": [1, 2, 3]}).tf)
+
+
+@pytest.mark.parametrize("twin", ["zürich", "Zürich ", "Zu\u0308rich"])
+@pytest.mark.parametrize("method", ["onehot", "count_encode"])
+def test_levels_that_may_be_one_stay_apart_with_a_warning(make, method, twin):
+    with pytest.warns(TreefeatWarning, match=f'{method}: column "k" holds .* differ only in case, spaces or Unicode'):
+        result = getattr(make({"k": ["Zürich", twin]}).tf, method)("k", drop=True)
+    assert len({name.lower() for name in names(result)}) == len(names(result))
+    assert list(columns(result).values()) in ([[1, 1]], [[1, 0], [0, 1]], [[0, 1], [1, 0]])
+
+
+def test_a_header_in_another_case_is_pointed_out(make):
+    with pytest.raises(TreefeatError, match='no column "date". Did you mean " DATE"'):
+        make({" DATE": ["2021-03-15"]}).tf.periodic("date")
 
 
 def test_text_mixed_with_numbers_is_text():

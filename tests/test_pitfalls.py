@@ -160,7 +160,7 @@ def test_cross_keeps_tuples_apart(make):
 
 
 def test_onehot_names_never_merge_levels(make):
-    result = columns(make({"k": ["missing", None, "other", "a b", "a_b", "A_b"]}).tf.onehot("k", drop=True))
+    result = columns(make({"k": ["missing", None, "other", "a b", "a_b", "a<b"]}).tf.onehot("k", drop=True))
     assert sorted(result.values()) == sorted(np.eye(6, dtype=int).tolist())
     assert result["k_missing"] == [0, 1, 0, 0, 0, 0]
 

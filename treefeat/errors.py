@@ -53,7 +53,8 @@ def listing(values: Iterable[object], most: int = 12) -> str:
 
 def no_column(name: str, names: Iterable[str]) -> TreefeatError:
     names = list(names)
-    hint = "".join(f" Did you mean {quote(close)}?" for close in get_close_matches(name, names, 1))
+    loose = {each.strip().lower(): each for each in names}
+    hint = "".join(f" Did you mean {quote(loose[close])}?" for close in get_close_matches(name.lower(), loose, 1))
     return TreefeatError(f"the frame has no column {quote(name)}.{hint} Its columns: {listing(names)}.")
 
 

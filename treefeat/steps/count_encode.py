@@ -22,6 +22,8 @@ class CountEncode(ColumnStep):
 
     def fit(self, data: Data) -> Learned:
         found = data.levels(data.columns, self._check_levels)
+        for name, levels in found.items():
+            data.note_spellings(name, levels.values)
         return {name: {"levels": levels.values, "counts": levels.counts} for name, levels in found.items()}
 
     def _check_levels(self, name: str, count: int) -> None:

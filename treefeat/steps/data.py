@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import unicodedata
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from copy import copy
 from dataclasses import dataclass, replace
@@ -22,6 +23,7 @@ from treefeat.steps.step import Step
 from treefeat.steps.target import Target, describe_target
 
 SAMPLE_ROWS = 1_000_000
+_MOST_TYPED_LEVELS = 5_000
 
 Floats = NDArray[np.float64]
 
@@ -107,6 +109,19 @@ class Data:
     def note(self, message: str) -> None:
         if not self.context.quiet:
             warn(f"{self.step.verb}: {message}")
+
+    def note_spellings(self, name: str, levels: Collection[Any]) -> None:
+        """Say so if two levels may be one, typed in two ways. Among many they are ids, which differ that way."""
+        if self.types[name].kind not in TEXTS or len(levels) > _MOST_TYPED_LEVELS or self.context.quiet:
+            return
+        seen: dict[str, str] = {}
+        for level in filter(None, levels):
+            twin = seen.setdefault(unicodedata.normalize("NFKC", level).strip().casefold(), level)
+            if twin != level:
+                return self.note(
+                    f"column {quote(name)} holds {twin!a} and {level!a}, which differ only in case, spaces or "
+                    "Unicode form, and count as two levels. If they are one, clean the column first."
+                )
 
     # Exact, over all rows
 

@@ -145,6 +145,7 @@ class Discretize(ColumnStep):
         keys, counts, sums = data.target_sums(data.column(name).values)
         found = f"levels are in column {quote(name)}"
         check_limit(len(keys), found, "max_levels", self.max_levels, "Leave the column out")
+        data.note_spellings(name, keys)
         n_classes = data.target.n_classes
         totals = sums.sum(axis=0)
         rows = [row for row, key in enumerate(keys) if key is not None and key not in special]

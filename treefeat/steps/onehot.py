@@ -44,6 +44,7 @@ class Onehot(ColumnStep):
 
     def _choose_levels(self, data: Data, name: str, levels: Levels) -> dict[str, Any]:
         values, counts, missing = levels
+        data.note_spellings(name, values)
         least = self.min_frequency or 0
         least *= (sum(counts) + missing) * (1 - 1e-12) if isinstance(least, float) else 1
         kept = [position for position, count in enumerate(counts) if count >= least]

@@ -78,7 +78,8 @@ class Periodic(ColumnStep):
             )
         for part in parts:
             if type.kind not in PARTS[part].kinds:
-                raise TreefeatError(f"column {quote(name)} holds {type}, which have no {part}. Leave it out of parts=.")
+                fix = "Leave that out of parts=" if type.kind in TIMES else "Convert it to dates"
+                raise TreefeatError(f"column {quote(name)} holds {type}, which have no {part}. {fix}.")
         return parts
 
     def _cycle(self, data: Data, name: str, period: Any) -> dict[str, Any] | None:

@@ -35,6 +35,7 @@ class TargetEncode(ColumnStep):
     def fit_column(self, data: Data, name: str) -> dict[str, Any]:
         keys, counts, sums = data.target_sums(data.column(name).values)
         check_limit(len(keys), f"levels are in column {quote(name)}", "max_levels", self.max_levels, "Leave it out")
+        data.note_spellings(name, keys)
         target = data.target
         weights = sums.sum(axis=1) if target.classes else sums[:, 0]
         if not weights.sum():

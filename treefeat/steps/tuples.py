@@ -28,6 +28,7 @@ def sort_tuples(data: Data, names: Sequence[str], table: Table, max_levels: int)
     ranks = []
     for name, values in zip(names, keys, strict=True):
         levels = sorted_levels(set(values) - {None}, data.types[name])
+        data.note_spellings(name, levels)
         # Whole floats pass: pandas holds integers that way once one is missing.
         if fraction := next((v for v in levels if isinstance(v, float) and not v.is_integer()), None):
             raise TreefeatError(
