@@ -131,7 +131,9 @@ class Sql:
             return (a / b).floor()
         quotient, a = plan.spelling("quotient"), plan.cast(a, INTEGER)
         if (b.constant or 0) <= 0:
-            return plan.when((b != 0) & (b != -1), plan.sql(quotient, INTEGER, a - a % b, b), plan.when(b == -1, -a))
+            b = plan.let(b)
+            truncated = plan.sql(quotient, INTEGER, a, plan.when((b != 0) & (b != -1), b))
+            return plan.when(b == -1, -a, truncated - ((a % b != 0) & ((a < 0) != (b < 0))))
         template = f"CASE WHEN {{0}} >= 0 THEN {quotient} ELSE {quotient.replace('{0}', '({0} + 1)')} - 1 END"
         return plan.sql(template, INTEGER, a, b, reach=max(a.reach - b.reach + 1, 1))
 
@@ -216,7 +218,7 @@ class Sql:
         return self.plan.sql("({0} IS NOT NULL)", BOOLEAN, self)
 
     def is_nan(self) -> Sql:
-        return self.plan.sql("isnan({0})", BOOLEAN, self if self.type.kind == "float" else self.double())
+        return self.double() == math.nan  # Spark's isnan is false for null
 
     def is_finite(self) -> Sql:
         return self.plan.spell("is_finite", BOOLEAN, self.double())

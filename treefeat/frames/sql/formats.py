@@ -8,14 +8,14 @@ from treefeat.errors import TreefeatError, quote
 from treefeat.frames.sql.dialects import DUCKDB, Dialect
 
 _SHORTHANDS = {"%F": "%Y-%m-%d", "%D": "%m/%d/%y", "%T": "%H:%M:%S", "%R": "%H:%M", "%h": "%b", "%:z": "%z"}
-_SHORTHANDS |= {"%e": "%d", "%k": "%H", "%l": "%I", "%P": "%p"}
+_SHORTHANDS |= {"%e": "%d", "%k": "%H", "%l": "%I", "%P": "%p", "%.f": "%.6f"}
 _SHORTHANDS |= {f"%{pad}{field}": f"%{field}" for pad in "-_0" for field in "mdHIMSj"}
 _DIRECTIVE = re.compile(r"(%[-_:.]?[0-9]?.?)", re.S)
 
-_DUCKDB = {f"%{field}": f"%{field}" for field in "YymdHIMSjbBaApz%"} | {"%.3f": ".%g", "%.6f": ".%f", "%.f": ".%f"}
+_DUCKDB = {f"%{field}": f"%{field}" for field in "YymdHIMSjbBaApz%"} | {"%.3f": ".%g", "%.6f": ".%f"}
 _SPARK_NUMBERS = {"%m": "MM", "%d": "dd", "%H": "HH", "%I": "hh", "%M": "mm", "%S": "ss", "%j": "DDD"}
 _SPARK = {"%Y": "yyyy", "%y": "yy", "%b": "MMM", "%B": "MMMM", "%p": "a", "%z": "[XXX][XX]", "%%": "'%'"}
-_SPARK |= _SPARK_NUMBERS | {"%.3f": ".SSS", "%.6f": ".SSSSSS", "%.f": "[.SSSSSS]"}
+_SPARK |= _SPARK_NUMBERS | {"%.3f": ".SSS", "%.6f": ".SSSSSS"}
 
 
 def directives(format: str) -> list[str]:

@@ -261,6 +261,9 @@ class SqlPlan(Plan):
         return self.sql(f"CAST({_CALENDAR[part]}({{0}}) AS INTEGER)", CODE, date, reach=24 if part == "year" else 9)
 
     def parse_time(self, text: Any, format: str) -> Any:
+        if "%.f" in format:  # a fraction of a second, or none
+            first, second = (self.parse_time(text, format.replace("%.f", each)) for each in ("%.6f", ""))
+            return first.fill_null(second)
         pattern, ending = engine_format(format, self.dialect)
         text = self.sql("({0} || {1})", TEXT, text, ending) if ending else text
         micros = self.let(self.sql(self.spelling("parse"), INTEGER, text, pattern, reach=59))
