@@ -150,7 +150,12 @@ class Sql:
         return plan.when((rest != 0) & ((rest < 0) != (b < 0)), rest + b, rest)
 
     def __pow__(self, other: Any) -> Sql:
-        return self.plan.sql("pow({0}, {1})", FLOAT, self.double(), self.plan.operand(other).double())
+        plan, a, b = self.plan, self.double(), self.plan.operand(other).double()
+        if b.constant is not None and math.isfinite(b.constant):
+            return plan.sql("pow({0}, {1})", FLOAT, a, b)
+        a, b = plan.let(a), plan.let(b)
+        one = ((a == 1) & b.is_not_null()) | ((a == -1) & (b.abs() == math.inf))  # where Java gives NaN
+        return plan.when(one, 1.0, plan.sql("pow({0}, {1})", FLOAT, a, b))
 
     __rsub__, __rtruediv__, __rpow__ = _reflected(__sub__), _reflected(__truediv__), _reflected(__pow__)
     __rfloordiv__, __rmod__ = _reflected(__floordiv__), _reflected(__mod__)
