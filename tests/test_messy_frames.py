@@ -136,7 +136,7 @@ def test_levels_that_may_be_one_stay_apart_with_a_warning(make, method, twin):
 
 
 def test_a_header_in_another_case_is_pointed_out(make):
-    with pytest.raises(TreefeatError, match='no column "date". Did you mean " DATE"'):
+    with pytest.raises(TreefeatError, match=r'no column "date". Did you mean " DATE"'):
         make({" DATE": ["2021-03-15"]}).tf.periodic("date")
 
 

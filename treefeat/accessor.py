@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Hashable, Mapping
 from typing import Any, Literal, TypeVar, Unpack, overload
 
-from treefeat.driver import fit_step
+from treefeat.driver.fitting import fit_step
 from treefeat.errors import TreefeatError, blame
 from treefeat.evaluation.comparison import compare_feature_sets
 from treefeat.evaluation.experiment import Experiment

@@ -13,17 +13,19 @@ from numpy.typing import NDArray
 
 from treefeat import storage
 from treefeat.calls import as_code, make_step, settings_of
-from treefeat.driver import Replay, as_sql, check_engine, fit_step, needed_columns
+from treefeat.description import description, recipe_html
+from treefeat.driver.columns import needed_columns
+from treefeat.driver.fitting import fit_steps
+from treefeat.driver.replay import Replay
+from treefeat.driver.sql import as_sql
 from treefeat.errors import TreefeatError, blame, listing, quote
 from treefeat.frames import report, wrap_matrix
-from treefeat.frames.frame import EagerFrame, Frame
 from treefeat.frames.row import frame_row, row_frame
 from treefeat.history import history_of, remember
 from treefeat.methods import Columns, Methods
 from treefeat.settings import column_names
-from treefeat.steps.data import Context
 from treefeat.steps.pipe import Pipe
-from treefeat.steps.step import Fitted, FittedStep, Step, flatten
+from treefeat.steps.step import Fitted, Step, flatten
 
 F = TypeVar("F")
 
@@ -101,15 +103,8 @@ class Recipe(Methods["Recipe"]):
 
     def describe(self) -> Any:
         """A table of what each step learned: `step`, `method`, `column`, `learned` and `outputs`."""
-        table: dict[str, list[Any]] = {name: [] for name in ("step", "method", "column", "learned", "outputs")}
         with blame("describe"):
-            for number, each in enumerate(flatten(self.fitted.steps), 1):
-                for columns, learned in each.step.describe(each):
-                    made = [name for name, output in each.outputs.items() if _made_from(output.sources, columns)]
-                    row = number, each.step.verb, listing(columns), learned, listing(made)
-                    for values, value in zip(table.values(), row, strict=True):
-                        values.append(value)
-        return report(self.fitted.library, table)
+            return report(self.fitted.library, description(self.fitted.steps))
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the recipe as JSON, which `treefeat.load` reads."""
@@ -123,6 +118,9 @@ class Recipe(Methods["Recipe"]):
             return code
         piped = ", and what the piped functions read" * any(isinstance(step, Pipe) for step in steps)
         return f"{code}\n# needs: {listing(map(quote, self.needs), 100) or 'no columns'}{piped}"
+
+    def _repr_html_(self) -> str:
+        return recipe_html(repr(self), description(self._fitted.steps) if self._fitted else None)
 
     def __getstate__(self) -> dict[str, Any]:
         return {"steps": self.steps, "_fitted": self._fitted}
@@ -190,41 +188,6 @@ class Recipe(Methods["Recipe"]):
 
         inputs = InputTags(allow_nan=True, categorical=True, string=True)
         return Tags(None, TargetTags(required=False), TransformerTags([]), input_tags=inputs)
-
-
-def _made_from(sources: Sequence[str], columns: Sequence[str]) -> bool:
-    return not sources or set(sources) <= set(columns) or list(columns) == list(sources[:1])
-
-
-def fit_steps(
-    steps: Sequence[Step],
-    frame: Frame,
-    y: Any = None,
-    earlier: Sequence[FittedStep] = (),
-    context: Context | None = None,
-) -> tuple[tuple[FittedStep, ...], Frame]:
-    """Fit steps in turn. `y` joins the frame only while a step that learns from it is fitted."""
-    check_engine(steps, frame)
-    outside = {step.target for step in steps if y is not None and step.target and step.target not in frame}
-    fitted: list[FittedStep] = []
-    frame = frame.select(frame.names) if not steps else frame
-    for step in steps:
-        lent = step.target if step.target in outside and step.target not in frame else None
-        if lent and len(outside) > 1:
-            raise TreefeatError(f"y cannot stand for {listing(map(quote, sorted(outside)))} at once. Use one name.")
-        each, frame = fit_step(step, _with_target(frame, lent, y) if lent else frame, [*earlier, *fitted], context)
-        fitted.append(each)
-        frame = frame.select([name for name in frame.names if name != lent]) if lent else frame
-    return tuple(fitted), frame
-
-
-def _with_target(frame: Frame, name: str, y: Any) -> Frame:
-    if not isinstance(frame, EagerFrame):
-        raise TreefeatError(f"y cannot be matched to the rows of a lazy frame. Keep {quote(name)} in the frame.")
-    shape = np.shape(y) if not hasattr(y, "shape") else y.shape
-    if shape not in ((frame.height,), (frame.height, 1)):
-        raise TreefeatError(f"y has the shape {shape}, but the frame has {frame.height:,} rows. Pass one per row.")
-    return frame.with_column(name, y if len(shape) == 1 else np.asarray(y)[:, 0])
 
 
 def load(

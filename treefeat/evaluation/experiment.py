@@ -8,7 +8,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from treefeat.driver import Replay, fit_step
+from treefeat.driver.fitting import fit_step
+from treefeat.driver.replay import Replay
 from treefeat.errors import TreefeatError, check_count, quote
 from treefeat.evaluation.folds import Fold, Named, Rows, implied_time, make_folds, set_aside
 from treefeat.evaluation.models import Examples, Predict, calibrated, fit_model, needs_set_aside

@@ -7,14 +7,15 @@ from typing import Any
 
 import numpy as np
 
-from treefeat.driver import Replay
+from treefeat.driver.fitting import fit_steps
+from treefeat.driver.lineage import check_target
+from treefeat.driver.replay import Replay
 from treefeat.errors import TreefeatError, no_column, quote
 from treefeat.evaluation.experiment import Experiment
 from treefeat.frames import wrap
 from treefeat.frames.frame import EagerFrame
 from treefeat.history import History, history_of
-from treefeat.lineage import check_target
-from treefeat.recipe import Recipe, fit_steps
+from treefeat.recipe import Recipe
 from treefeat.steps.data import Context
 from treefeat.steps.names import is_marked
 from treefeat.steps.pipe import Pipe

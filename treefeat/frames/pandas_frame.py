@@ -56,7 +56,8 @@ class PandasFrame(MemoryFrame):
             result = pd.concat([self.native, new], axis=1) if new.shape[1] else self.snapshot().native
         else:
             columns = [new[name] if name in plan.made else self._column(name) for name in names]
-            result = pd.DataFrame(dict(enumerate(columns)), self.native.index, copy=not _SHARING_IS_SAFE)
+            result = pd.DataFrame(dict(enumerate(columns)), self.native.index, copy=False)
+            result = result if _SHARING_IS_SAFE else result.copy()
             labels = [self.labels[self.positions[name]] if name in self else name for name in names]
             result.columns = pd.Index(labels, tupleize_cols=False)
         result.columns.name = self.native.columns.name

@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from typing import Any
 
-from treefeat.driver import Replay
+from treefeat.driver.replay import Replay
 from treefeat.errors import TreefeatError, listing, quote
 from treefeat.frames.column import Column
 from treefeat.frames.frame import Query, Table

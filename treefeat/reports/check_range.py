@@ -9,7 +9,8 @@ from typing import NamedTuple
 import numpy as np
 
 from treefeat.algorithms.edges import quantile_edges
-from treefeat.driver import Replay, needed_columns
+from treefeat.driver.columns import needed_columns
+from treefeat.driver.replay import Replay
 from treefeat.errors import TreefeatError, check_count, listing, no_column
 from treefeat.evaluation.experiment import Reading
 from treefeat.frames.frame import Frame, Table

@@ -6,10 +6,10 @@ import math
 from typing import Any
 
 from treefeat.algorithms.association import association, auto_method
+from treefeat.driver.lineage import check_target
 from treefeat.errors import TreefeatError, no_column, quote
 from treefeat.frames.frame import Frame, Table
 from treefeat.history import History
-from treefeat.lineage import check_target
 from treefeat.progress import progress
 from treefeat.reports.hints import Adviser, Hint, is_id
 from treefeat.reports.reading import Feature

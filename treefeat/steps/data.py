@@ -48,6 +48,7 @@ class Context:
     protected: Collection[str] = ()  # from selection
     target: Target | None = None  # decided already, on all rows
     quiet: bool = False
+    knows_target: bool = False  # the caller holds the target apart, so no other column is it
 
 
 class Data:

@@ -109,7 +109,7 @@ class FillNa(Step):
         for name, model in fit_models(data.sample(MODEL_ROWS), names, offered, self.draw).items():
             learned[name]["model"] = model
         read = _predictors(learned)
-        if read and self.predictors is None and not self.exclude and not data.context.hidden:
+        if read and self.predictors is None and not (self.exclude or data.context.hidden or data.context.knows_target):
             data.note(
                 f"the gaps were predicted from {listing(map(quote, read), 50)}. If your target is among those, "
                 "it has leaked into the features. Pass exclude=[target], or list the predictors=."

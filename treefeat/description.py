@@ -1,15 +1,32 @@
-"""A recipe as HTML, for notebooks."""
+"""What a recipe learned, as a table and as HTML for notebooks."""
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from html import escape
 
+from treefeat.errors import listing
 from treefeat.frames.frame import Table
+from treefeat.steps.step import FittedStep, flatten
 
 MOST_ROWS = 200
 # These classes keep MathJax from reading the text between two dollar signs as a formula.
 _OPENING = '<div class="treefeat-recipe tex2jax_ignore mathjax_ignore">'
+
+
+def description(steps: Sequence[FittedStep]) -> Table:
+    table: Table = {name: [] for name in ("step", "method", "column", "learned", "outputs")}
+    for number, fitted in enumerate(flatten(steps), 1):
+        for columns, learned in fitted.step.describe(fitted):
+            made = [name for name, output in fitted.outputs.items() if _made_from(output.sources, columns)]
+            row = number, fitted.step.verb, listing(columns), learned, listing(made)
+            for values, value in zip(table.values(), row, strict=True):
+                values.append(value)
+    return table
+
+
+def _made_from(sources: Sequence[str], columns: Sequence[str]) -> bool:
+    return not sources or set(sources) <= set(columns) or list(columns) == list(sources[:1])
 
 
 def recipe_html(code: str, table: Table | None = None) -> str:

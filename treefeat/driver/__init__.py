@@ -1,0 +1,1 @@
+"""Runs steps on frames: fitting, replay, and what both must settle about columns."""

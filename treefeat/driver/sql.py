@@ -1,0 +1,53 @@
+"""Steps on engines that speak SQL: what those cannot run, and a recipe as one statement."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Iterable, Mapping, Sequence
+
+from treefeat.driver.columns import needed_columns, put_steps
+from treefeat.errors import TreefeatError, blame, listing, quote
+from treefeat.frames.frame import Frame
+from treefeat.frames.functions import check_translation
+from treefeat.frames.sql.dialects import DUCKDB, Dialect
+from treefeat.frames.sql.formats import engine_format
+from treefeat.frames.sql.frame import SqlFrame
+from treefeat.frames.sql.plan import SqlPlan
+from treefeat.frames.sql.statement import TablePlan, select
+from treefeat.steps.cross import Cross
+from treefeat.steps.pipe import Pipe
+from treefeat.steps.step import FittedStep, Step, flatten
+
+
+def check_engine(steps: Iterable[Step], frame: Frame) -> None:
+    """Refuse, before any query runs, settings that the frame's engine has no words for."""
+    if isinstance(frame, SqlFrame):
+        check_dialect(steps, frame.dialect)
+
+
+def check_dialect(steps: Iterable[Step], dialect: Dialect) -> None:
+    for step in steps:
+        with blame(step.verb):
+            if format := getattr(step, "format", None):
+                engine_format(format, dialect)
+            if isinstance(step, Cross) and isinstance(step.ops, Mapping):
+                for name, function in step.ops.items():
+                    check_translation(name, function, SqlPlan({}, dialect))
+
+
+def as_sql(
+    steps: Sequence[FittedStep], columns: Sequence[str], table: str | Sequence[str], absent: Collection[str]
+) -> str:
+    """Fitted steps as one DuckDB SELECT. They skip the targets, the weights and `absent`, where they can."""
+    roles = {name for each in steps for name in (each.step.target, each.step.weight)}
+    steps = flatten(steps)
+    if any(isinstance(fitted.step, Pipe) for fitted in steps):
+        with blame(Pipe.verb):
+            raise TreefeatError("a piped function cannot be written as SQL. Build its columns before the recipe.")
+    check_dialect((fitted.step for fitted in steps), DUCKDB)
+    needs = needed_columns(steps)
+    if lacking := [name for name in absent if needs.get(name)]:
+        raise TreefeatError(f"exclude= holds {listing(map(quote, lacking))}, which the recipe reads. Keep it in.")
+    skipped = {name for name in (*roles, *absent) if name is not None and not needs.get(name)}
+    trained = {name: type for fitted in reversed(steps) for name, type in fitted.inputs.items()}
+    plan = TablePlan({name: trained[name] for name in needs if name not in skipped})
+    return select(plan, table, columns, put_steps(plan, steps, list(columns)))
