@@ -1,0 +1,1 @@
+"""Times treefeat beside its peers. `python -m benchmarks --help` lists the parts."""
