@@ -67,15 +67,18 @@ class Recipe(Methods["Recipe"]):
 
     def fit(self, X: Any, y: Any = None) -> Self:
         """Fit each step in turn. `y` is the target, where the frame does not hold it."""
-        self.fit_transform(X, y)
+        self._fit(X, y, names_only=True)
         return self
 
     def fit_transform(self, X: F, y: Any = None) -> F:
         """Fit, and return the training features. Unlike `transform`, it encodes targets out of fold."""
+        return self._fit(X, y, names_only=False)
+
+    def _fit(self, X: F, y: Any, *, names_only: bool) -> F:
         with blame("fit"):
             source = wrap_matrix(X)
             history = history_of(source)
-            fitted, frame = fit_steps(self.steps, source, y, earlier=history.steps)
+            fitted, frame = fit_steps(self.steps, source, y, history.steps, names_only=names_only)
         self._set_fitted(Fitted(fitted, tuple(source.names), tuple(frame.names), source.library))
         return remember(frame, history, *fitted)
 

@@ -46,6 +46,8 @@ def fit_step(
         removed = tuple(step.removes(learned, data.columns))
         target = data.target if step.target is not None else None
         fitted = FittedStep(step, learned, inputs, outputs, removed, target)
+        if context.names_only and isinstance(frame, EagerFrame) and not plan.has_checks:
+            frame = frame.rows(np.arange(0))
         return fitted, frame.attach(plan, names_after(fitted, frame.names, outputs))
 
 
@@ -67,15 +69,17 @@ def fit_steps(
     y: Any = None,
     earlier: Sequence[FittedStep] = (),
     context: Context | None = None,
+    *,
+    names_only: bool = False,
 ) -> tuple[tuple[FittedStep, ...], Frame]:
     """Fit steps in turn. `y` joins the frame only while a step that learns from it is fitted."""
     check_engine(steps, frame)
     outside = {step.target for step in steps if y is not None and step.target and step.target not in frame}
-    if y is not None:
-        context = replace(context or Context(), knows_target=True)
+    context = replace(context or Context(), knows_target=y is not None)
     fitted: list[FittedStep] = []
     frame = frame.select(frame.names) if not steps else frame
-    for step in steps:
+    for number, step in enumerate(steps, 1):
+        context = replace(context, names_only=names_only and number == len(steps) and not isinstance(step, Search))
         lent = step.target if step.target in outside and step.target not in frame else None
         if lent and len(outside) > 1:
             raise TreefeatError(f"y cannot stand for {listing(map(quote, sorted(outside)))} at once. Use one name.")

@@ -27,7 +27,7 @@ class Query:
 
 class Frame(ABC):
     library: ClassVar[str]
-    engine: ClassVar[str]  # frames with the same engine and column types can run the same plan
+    engine: str  # frames with the same engine and column types can run the same plan
 
     def __init__(self, native: Any, names: Sequence[str]) -> None:
         self.native = native

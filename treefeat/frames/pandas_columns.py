@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -9,6 +10,7 @@ import numpy as np
 import pandas as pd
 import polars as pl
 import pyarrow as pa
+from numpy.typing import NDArray
 
 from treefeat.frames.polars_types import column_type, polars_dtype
 from treefeat.frames.types import OTHER, ColumnType
@@ -20,7 +22,7 @@ def from_pandas(column: pd.Series) -> tuple[pl.Series, ColumnType]:
     if isinstance(dtype, pd.CategoricalDtype):
         return _from_categorical(column.array)
     if isinstance(dtype, np.dtype) and dtype.kind in "iuf" and dtype.isnative and 2 != dtype.itemsize <= 8:
-        series = pl.Series(column.to_numpy())
+        series = pl.Series(column.to_numpy(), nan_to_null=True)
         return series, column_type(series.dtype)
     if isinstance(dtype, pd.SparseDtype):
         column = column.sparse.to_dense()
@@ -51,6 +53,7 @@ def _from_arrow(array: Any) -> tuple[pl.Series, ColumnType]:
     elif pa.types.is_dictionary(array.type):
         return from_pandas(array.to_pandas())
     series = pl.Series(array)
+    series = series.fill_nan(None) if series.dtype.is_float() else series
     if not zone:
         return series, column_type(series.dtype)
     type = replace(column_type(series.dtype), zone=zone)
@@ -86,12 +89,28 @@ def numpy_dtype(type: ColumnType) -> bool:
     return type.kind == "float" or (type.kind in ("integer", "boolean") and type.complete)
 
 
+def to_numpy(series: pl.Series) -> NDArray[Any]:
+    """With NaN for null. Filling first is several times faster than leaving that to polars' conversion."""
+    if series.has_nulls():
+        series = (series if series.dtype.is_float() else series.cast(pl.Float64)).fill_null(np.nan)
+    return series.to_numpy()
+
+
+def to_block(columns: Sequence[pl.Series] | pl.DataFrame, fill: float = np.nan) -> NDArray[Any]:
+    """Columns of one dtype as the rows of a new, writable array, with one copy of each piece of each."""
+    rows = [
+        [(piece.fill_null(fill) if piece.has_nulls() else piece).to_numpy() for piece in series.get_chunks()]
+        for series in columns
+    ]
+    return np.concatenate([piece for row in rows for piece in row]).reshape(len(rows), sum(map(len, rows[0])))
+
+
 def to_pandas(series: pl.Series, type: ColumnType) -> Any:
     if numpy_dtype(type):
-        return series.to_numpy(writable=True)
+        return to_block([series])[0]
     if type.kind == "integer":
-        values = series.fill_null(0).to_numpy(writable=True)
-        return pd.arrays.IntegerArray(values, series.is_null().to_numpy(writable=True))
+        missing = series.is_null().to_numpy(writable=True) if series.has_nulls() else np.zeros(len(series), bool)
+        return pd.arrays.IntegerArray(to_block([series], 0)[0], missing)
     if type.levels is not None:
         codes = series.to_physical().cast(pl.Int32).fill_null(-1).to_numpy()
         return pd.Categorical.from_codes(codes, list(type.levels), ordered=type.ordered, validate=False)

@@ -10,7 +10,7 @@ import polars as pl
 from numpy.typing import NDArray
 
 from treefeat.frames.frame import Frame
-from treefeat.frames.pandas_columns import from_pandas, numpy_dtype, to_pandas
+from treefeat.frames.pandas_columns import from_pandas, numpy_dtype, to_block, to_pandas
 from treefeat.frames.plan import Plan
 from treefeat.frames.polars_frames import MemoryFrame
 from treefeat.frames.types import ColumnType
@@ -25,8 +25,7 @@ class PandasFrame(MemoryFrame):
 
     def __init__(self, native: pd.DataFrame) -> None:
         self.labels = native.columns.tolist()
-        super().__init__(native, [str(label) for label in self.labels])
-        self.height = len(native)
+        super().__init__(native, [str(label) for label in self.labels], len(native))
         self._converted: dict[str, tuple[pl.Series, ColumnType]] = {}
 
     def _column(self, name: str) -> pd.Series:
@@ -68,7 +67,7 @@ class PandasFrame(MemoryFrame):
         index = self.native.index
         distinct = {types[name] for name in new.columns}
         if len(distinct) == 1 and numpy_dtype(distinct.pop()):  # one block, not one for each column
-            return pd.DataFrame(new.to_numpy(writable=True), index, new.columns, copy=False)
+            return pd.DataFrame(to_block(new).T, index, new.columns, copy=False)
         arrays = {series.name: to_pandas(series, types[series.name]) for series in new}
         return pd.DataFrame(arrays, index, copy=False)
 

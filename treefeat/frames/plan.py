@@ -26,7 +26,9 @@ class Plan(ABC):
         self.sources: dict[str, Expr] = {}
         self.made: dict[str, str] = {}  # a new column's name -> its slot
         self.stages: list[dict[str, Expr]] = []  # slot -> expression; each reads only earlier stages
+        self.has_checks = False  # whether running it may refuse a value
         self._depths: dict[str, int] = {}
+        self._roots: dict[str, Iterable[str]] = {}
         self._values: dict[str, Expr] = {}
 
     def let(self, expr: Expr, slot: str | None = None) -> Expr:
@@ -41,12 +43,22 @@ class Plan(ABC):
 
     def _place(self, expr: Expr, slot: str | None = None) -> str:
         slot = f"__tf{len(self._depths)}{slot or ''}"
-        depth = max((self._depths.get(name, -1) for name in self.roots(expr)), default=-1) + 1
+        roots = self._roots[slot] = self.roots(expr)
+        depth = max([self._depths.get(name, -1) for name in roots], default=-1) + 1
         if depth == len(self.stages):
             self.stages.append({})
         self.stages[depth][slot] = expr
         self._depths[slot] = depth
         return slot
+
+    def live_stages(self, wanted: Iterable[Expr]) -> list[dict[str, Expr]]:
+        """The stages, with just the slots that these expressions need."""
+        needed, stages = {root for expr in wanted for root in self.roots(expr)}, []
+        for stage in reversed(self.stages):
+            live = {slot: expr for slot, expr in stage.items() if slot in needed}
+            needed.update(root for slot in live for root in self._roots[slot])
+            stages.append(live)
+        return [stage for stage in reversed(stages) if stage]
 
     def stored(self, name: str) -> Expr:
         """A column in the engine's own type."""
@@ -65,6 +77,7 @@ class Plan(ABC):
         return self._values[name]
 
     def finite(self, x: Expr) -> Expr:
+        """The float `x`, with null for NaN and infinity."""
         x = self.let(x)
         return self.when(x.is_finite(), x)
 

@@ -2,17 +2,20 @@
 
 from __future__ import annotations
 
+import math
 from abc import abstractmethod
 from collections.abc import Iterable, Mapping, Sequence
-from typing import Any, Literal, Self
+from functools import cached_property
+from typing import Any, Self
 
 import polars as pl
 from numpy.typing import NDArray
 
 from treefeat.frames.frame import EagerFrame, Frame, Query, Table
-from treefeat.frames.pandas_columns import any_series
+from treefeat.frames.memory_plan import MemoryPlan
+from treefeat.frames.pandas_columns import any_series, to_numpy
 from treefeat.frames.plan import Plan
-from treefeat.frames.polars_plan import PolarsPlan, failed_checks, literal_column
+from treefeat.frames.polars_plan import PolarsPlan, Program, failed_checks, literal_column
 from treefeat.frames.polars_types import column_type
 from treefeat.frames.types import ColumnType
 
@@ -22,24 +25,33 @@ _FOCUS_CELLS = 32_000_000
 _UNOPTIMIZED = pl.QueryOptFlags.none()
 
 
-def _aggregate(
-    frame: pl.LazyFrame, plan: Plan, queries: Sequence[Query], engine: Literal["streaming", "in-memory"]
-) -> list[Table]:
+def _aggregate(frame: pl.LazyFrame, plan: Plan, queries: Sequence[Query], *, few_rows: bool) -> list[Table]:
     assert isinstance(plan, PolarsPlan)
-    frame = plan.run(frame)
-    lazy = [
-        frame.group_by(maintain_order=False, **q.by).agg(**q.stats) if q.by else frame.select(**q.stats)
-        for q in queries
-    ]
+    lazy = []
+    for query in queries:
+        rows = plan.program([*query.by.values(), *query.stats.values()]).prepare(frame)
+        stats = [stat.alias(name) for name, stat in query.stats.items()]
+        lazy.append(
+            rows.group_by([key.alias(name) for name, key in query.by.items()]).agg(stats)
+            if query.by
+            else rows.select(stats)
+        )
     with failed_checks():
-        return [result.to_dict(as_series=False) for result in pl.collect_all(lazy, engine=engine)]
+        results = [_collect(each, few_rows) for each in lazy] if few_rows else pl.collect_all(lazy, engine="streaming")
+    return [result.to_dict(as_series=False) for result in results]
+
+
+def _collect(query: pl.LazyFrame, at_once: bool) -> pl.DataFrame:
+    return (
+        query.collect(engine="in-memory", optimizations=_UNOPTIMIZED) if at_once else query.collect(engine="streaming")
+    )
 
 
 def _sample(frame: pl.LazyFrame, rows: int, seed: int, present: str | None) -> PolarsFrame:
     if present is not None:
-        plan = PolarsPlan({present: column_type(frame.collect_schema()[present])}, lazy=True)
+        plan = PolarsPlan({present: column_type(frame.collect_schema()[present])})
         known = plan.values(present).is_not_null()
-        frame = plan.run(frame).filter(known).drop(slot for stage in plan.stages for slot in stage)
+        frame = plan.program([known]).prepare(frame).filter(known).select(map(literal_column, frame.collect_schema()))
     with failed_checks():
         height = frame.select(pl.len()).collect(engine="streaming").item()
         if height > rows:
@@ -51,35 +63,43 @@ def _sample(frame: pl.LazyFrame, rows: int, seed: int, present: str | None) -> P
 class MemoryFrame(EagerFrame):
     """A frame whose plans run on a polars frame of just the columns that they read."""
 
-    engine = "polars"
+    def __init__(self, native: Any, names: Sequence[str], height: int) -> None:
+        super().__init__(native, names)
+        self.height = height
+        self.few_rows = height < _STREAMING_ROWS
+        self.engine = "few rows" if self.few_rows else "many rows"
 
     @abstractmethod
     def narrow(self, names: Iterable[str]) -> pl.DataFrame:
-        """A polars frame with at least these columns."""
+        """A polars frame with at least these columns, and null for each NaN in them."""
 
     def plan(self, types: Mapping[str, ColumnType]) -> Plan:
-        return PolarsPlan(types, lazy=False)
+        return MemoryPlan(types, few_rows=self.few_rows)
 
-    def compute(self, plan: Plan, exprs: Sequence[pl.Expr]) -> pl.DataFrame:
-        assert isinstance(plan, PolarsPlan)
-        query = plan.run(self.narrow(plan.sources).lazy()).select(exprs)
+    def _run(self, plan: Plan, program: Program, at_once: bool) -> pl.DataFrame:
+        query = program.prepare(self.narrow(plan.sources).lazy()).select(program.results)
         with failed_checks():
-            if self.height >= _STREAMING_ROWS:
-                return query.collect(engine="streaming")
-            return query.collect(engine="in-memory", optimizations=_UNOPTIMIZED)
+            return _collect(query, at_once)
 
     def new_columns(self, plan: Plan, names: Sequence[str]) -> pl.DataFrame:
-        assert isinstance(plan, PolarsPlan)
-        exprs = [plan.outputs[name] for name in names if name in plan.made]
-        return self.compute(plan, exprs) if exprs else pl.DataFrame()
+        assert isinstance(plan, MemoryPlan)
+        made = [name for name in names if name in plan.made]
+        if not made:
+            return pl.DataFrame()
+        new = self._run(plan, plan.program_for(made), self.few_rows)
+        odd = [
+            pl.nth(at) for at, name in enumerate(made) if name in plan.unchecked and not _is_finite(new.to_series(at))
+        ]
+        return new.with_columns(pl.when(x.is_finite()).then(x) for x in odd) if odd else new
 
     def arrays(self, plan: Plan, exprs: Sequence[pl.Expr]) -> list[NDArray[Any]]:
-        named = [expr.alias(str(position)) for position, expr in enumerate(exprs)]
-        return [series.to_numpy() for series in self.compute(plan, named)] if named else []
+        assert isinstance(plan, MemoryPlan)
+        program = plan.program(expr.alias(str(position)) for position, expr in enumerate(exprs))
+        # Computed at once, each result is one piece of memory, which NumPy can view.
+        return [to_numpy(series) for series in self._run(plan, program, at_once=True)] if exprs else []
 
     def aggregate(self, plan: Plan, queries: Sequence[Query]) -> list[Table]:
-        frame = self.narrow(plan.sources).lazy()
-        return _aggregate(frame, plan, queries, "streaming" if self.height >= _STREAMING_ROWS else "in-memory")
+        return _aggregate(self.narrow(plan.sources).lazy(), plan, queries, few_rows=self.few_rows)
 
     def sample(self, names: Sequence[str], rows: int, seed: int, present: str | None = None) -> EagerFrame:
         if self.height <= rows:
@@ -87,29 +107,45 @@ class MemoryFrame(EagerFrame):
         return _sample(pl.DataFrame({name: self.series(name) for name in names}).lazy(), rows, seed, present)
 
 
+def _is_finite(series: pl.Series) -> bool:
+    return math.isfinite(series.sum())
+
+
 class PolarsFrame(MemoryFrame):
     library = "polars"
     native: pl.DataFrame
 
     def __init__(self, native: pl.DataFrame) -> None:
-        super().__init__(native, native.columns)
-        self.height = native.height
+        super().__init__(native, native.columns, native.height)
+        self._types: dict[str, ColumnType] = {}
+        self._clean, self._cleaned = native, set[str]()
 
     def series(self, name: str) -> pl.Series:
         return self.native.get_column(name)
 
+    @cached_property
+    def _dtypes(self) -> list[pl.DataType]:
+        return self.native.dtypes
+
     def type(self, name: str) -> ColumnType:
-        return column_type(self.series(name).dtype)
+        if name not in self._types:
+            self._types[name] = column_type(self._dtypes[self.positions[name]])
+        return self._types[name]
 
     def narrow(self, names: Iterable[str]) -> pl.DataFrame:
-        return self.native
+        floats = [name for name in names if name not in self._cleaned and self.type(name).kind == "float"]
+        if odd := [literal_column(name).fill_nan(None) for name in floats if math.isnan(self.series(name).sum())]:
+            self._clean = self._clean.with_columns(odd)
+        self._cleaned.update(floats)
+        return self._clean
 
     def attach(self, plan: Plan, names: Sequence[str]) -> PolarsFrame:
-        new = self.new_columns(plan, names).rechunk()
+        new = self.new_columns(plan, names)
         if len(names) == self.native.width + new.width and names == self.names + new.columns:
             return PolarsFrame(self.native.hstack(new))
-        columns = {name: new.get_column(name) if name in plan.made else self.series(name) for name in names}
-        return PolarsFrame(pl.DataFrame(columns))
+        columns = [new.get_column(name) if name in plan.made else self.series(name) for name in names]
+        # From a list, which is quicker, polars would rename a column whose name is empty.
+        return PolarsFrame(pl.DataFrame(dict(zip(names, columns, strict=True)) if "" in names else columns))
 
     def rows(self, positions: NDArray[Any]) -> Self:
         return type(self)(self.native[positions])
@@ -132,23 +168,27 @@ class LazyFrame(Frame):
     native: pl.LazyFrame
     engine = "lazy polars"
 
-    def __init__(self, native: pl.LazyFrame) -> None:
-        self.schema = native.collect_schema()
-        super().__init__(native, self.schema.names())
+    def __init__(self, native: pl.LazyFrame, names: Sequence[str] | None = None) -> None:
+        self.native = native
+        super().__init__(native, self.schema.names() if names is None else names)
+
+    @cached_property
+    def schema(self) -> pl.Schema:
+        return self.native.collect_schema()
 
     def type(self, name: str) -> ColumnType:
         return column_type(self.schema[name])
 
     def plan(self, types: Mapping[str, ColumnType]) -> Plan:
-        return PolarsPlan(types, lazy=True)
+        return PolarsPlan(types)
 
     def attach(self, plan: Plan, names: Sequence[str]) -> LazyFrame:
         assert isinstance(plan, PolarsPlan)
-        columns = [plan.outputs[name] if name in plan.made else literal_column(name) for name in names]
-        return LazyFrame(plan.run(self.native).select(columns))
+        program = plan.program_for(names)
+        return LazyFrame(program.prepare(self.native).select(program.results), names)
 
     def aggregate(self, plan: Plan, queries: Sequence[Query]) -> list[Table]:
-        return _aggregate(self.native, plan, queries, "streaming")
+        return _aggregate(self.native, plan, queries, few_rows=False)
 
     def _narrow(self, names: Sequence[str]) -> pl.LazyFrame:
         return self.native.select(map(literal_column, names))

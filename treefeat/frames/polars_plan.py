@@ -5,8 +5,8 @@ from __future__ import annotations
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from functools import cache, cached_property
-from typing import Any
+from functools import cached_property, lru_cache
+from typing import Any, NamedTuple
 
 import polars as pl
 
@@ -16,15 +16,18 @@ from treefeat.frames.polars_types import polars_dtype
 from treefeat.frames.types import CODE, TIMES, ColumnType
 from treefeat.frames.values import DAY
 
-_DAYS_IN_400_YEARS = 146_097  # after which the calendar repeats, weekdays included
 _CALENDAR = {"day": "day", "month": "month", "day_of_year": "ordinal_day", "week": "week", "year": "year"}
+_NO_LEVELS = pl.Enum([])
 _FAILED_CHECK = re.compile(r"column '__tf\d+ (.*?) __' for \d+ out of \d+ values: \[(\".*?\")(?:, |\])", re.S)
+
+
+def _is_pattern(name: str) -> bool:
+    return name == "*" or (name.startswith("^") and name.endswith("$"))
 
 
 def literal_column(name: str) -> pl.Expr:
     """polars reads "*" and "^...$" as patterns, so those need a pattern that matches them alone."""
-    is_pattern = name == "*" or (name.startswith("^") and name.endswith("$"))
-    return pl.col(f"^{pl.escape_regex(name)}$" if is_pattern else name)
+    return pl.col(f"^{pl.escape_regex(name)}$" if _is_pattern(name) else name)
 
 
 @contextmanager
@@ -41,38 +44,58 @@ def failed_checks() -> Iterator[None]:
         raise failure from None
 
 
-@cache
-def _calendar_table(part: str) -> pl.Series:
-    days = pl.int_range(_DAYS_IN_400_YEARS, dtype=pl.Int32, eager=True).cast(pl.Date)
-    return getattr(days.dt, _CALENDAR[part])()
+@lru_cache(maxsize=1024, typed=True)
+def _integer(value: int | None, bits: int) -> pl.Expr:
+    return pl.lit(value, polars_dtype(ColumnType("integer", bits)))
+
+
+class Program(NamedTuple):
+    """What a plan runs for some of its results."""
+
+    stages: list[list[pl.Expr]]
+    results: list[pl.Expr]
+
+    def prepare(self, frame: pl.LazyFrame) -> pl.LazyFrame:
+        for stage in self.stages:
+            frame = frame.with_columns(stage)
+        return frame
 
 
 class PolarsPlan(Plan):
-    def __init__(self, types: Mapping[str, ColumnType], *, lazy: bool) -> None:
-        super().__init__(types)
-        self.lazy = lazy
+    """For a LazyFrame: every expression works row by row, so that the query streams and takes later filters."""
 
-    def run(self, frame: pl.LazyFrame) -> pl.LazyFrame:
-        """The frame with every slot added."""
-        for stage in self.stages:
-            frame = frame.with_columns(list(stage.values()))
-        return frame
+    def __init__(self, types: Mapping[str, ColumnType]) -> None:
+        super().__init__(types)
+        self._programs: dict[tuple[str, ...], Program] = {}
+
+    def program(self, results: Iterable[pl.Expr]) -> Program:
+        results = list(results)
+        stages = [[expr.alias(slot) for slot, expr in stage.items()] for stage in self.live_stages(results)]
+        return Program(stages, results)
+
+    def program_for(self, names: Sequence[str]) -> Program:
+        """The program whose results are these columns. It is kept, since a recipe asks for it on every call."""
+        key = tuple(names)
+        if key not in self._programs:
+            self._programs[key] = self.program(self._result(name).alias(name) for name in names)
+        return self._programs[key]
+
+    def _result(self, name: str) -> pl.Expr:
+        if name not in self.made:
+            return literal_column(name)
+        slot = self.made[name]
+        expr = self.stages[self._depths[slot]][slot]
+        return self.column(slot) if slot in self._read else expr  # what nothing else reads needs no stage
 
     @cached_property
-    def outputs(self) -> dict[str, pl.Expr]:
-        return {name: pl.col(slot).alias(name) for name, slot in self.made.items()}
-
-    def _place(self, expr: pl.Expr, slot: str | None = None) -> str:
-        slot = super()._place(expr, slot)
-        self.stages[self._depths[slot]][slot] = expr.alias(slot)
-        return slot
+    def _read(self) -> set[str]:
+        return {root for roots in self._roots.values() for root in roots}
 
     def column(self, slot: str) -> pl.Expr:
         return pl.col(slot)
 
     def source(self, name: str) -> pl.Expr:
-        column = literal_column(name)
-        return column if column.meta.is_column() else self.let(column)
+        return self.let(literal_column(name)) if _is_pattern(name) else pl.col(name)
 
     def roots(self, expr: pl.Expr) -> Iterable[str]:
         return expr.meta.root_names()
@@ -92,7 +115,9 @@ class PolarsPlan(Plan):
     def lit(self, value: Any, type: ColumnType) -> pl.Expr:
         if type.kind in TIMES:
             return self.cast(pl.lit(value, pl.Int64), type)
-        return pl.lit(value, polars_dtype(type))
+        return (
+            _integer(value, type.bits) if type.kind == "integer" and type.signed else pl.lit(value, polars_dtype(type))
+        )
 
     def cast(self, x: pl.Expr, type: ColumnType) -> pl.Expr:
         if type.kind == "date":
@@ -130,9 +155,7 @@ class PolarsPlan(Plan):
         return self._gather(index, pl.Series(values, dtype=polars_dtype(type), strict=False))
 
     def _gather(self, index: pl.Expr, table: pl.Series) -> pl.Expr:
-        if self.lazy:  # `gather` is faster, but no later filter could be pushed down past it
-            return pl.lit(table.to_list(), pl.List(table.dtype)).list.get(index, null_on_oob=True)
-        return pl.lit(table).gather(index)
+        return pl.lit(table.to_list(), pl.List(table.dtype)).list.get(index, null_on_oob=True)
 
     def category(self, index: pl.Expr, type: ColumnType) -> pl.Expr:
         return self.take(index, type.levels or (), type)
@@ -145,17 +168,16 @@ class PolarsPlan(Plan):
         return naive.dt.replace_time_zone(zone, ambiguous="earliest", non_existent="null").to_physical()
 
     def calendar(self, day: pl.Expr, part: str) -> pl.Expr:
-        if self.lazy or part == "year":
-            return getattr(day.cast(pl.Date).dt, _CALENDAR[part])()
-        return self._gather(day % _DAYS_IN_400_YEARS, _calendar_table(part))
+        return getattr(day.cast(pl.Date).dt, _CALENDAR[part])()
 
     def parse_time(self, text: pl.Expr, format: str) -> pl.Expr:
         return text.str.to_datetime(format, time_unit="us", strict=False).to_physical()
 
     def checked(self, x: pl.Expr, bad: pl.Expr, shown: pl.Expr, message: str) -> pl.Expr:
         # No text is a level of an empty Enum. polars' complaint names the column, which carries the message.
+        self.has_checks = True
         offender = self.let(pl.when(bad).then(shown), f" {message} __")
-        return pl.when(offender.cast(pl.Enum([])).is_null()).then(x)
+        return pl.when(offender.cast(_NO_LEVELS).is_null()).then(x)
 
     def count(self) -> pl.Expr:
         return pl.len()

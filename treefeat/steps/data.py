@@ -2,12 +2,15 @@
 
 from __future__ import annotations
 
+import math
+import os
 import unicodedata
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from copy import copy
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -24,7 +27,10 @@ from treefeat.steps.target import Target, describe_target
 
 SAMPLE_ROWS = 1_000_000
 _MOST_TYPED_LEVELS = 5_000
+_BATCH_CELLS = 8_000_000
+_THREADED_ROWS = 50_000
 
+T = TypeVar("T")
 Floats = NDArray[np.float64]
 
 
@@ -48,6 +54,7 @@ class Context:
     protected: Collection[str] = ()  # from selection
     target: Target | None = None  # decided already, on all rows
     quiet: bool = False
+    names_only: bool = False  # nothing will read the values of the result
     knows_target: bool = False  # the caller holds the target apart, so no other column is it
 
 
@@ -147,11 +154,16 @@ class Data:
             result[name] = Levels(values, [counts[value] for value in values], missing)
         return result
 
-    def ranges(self, numbers: Mapping[str, Expr]) -> dict[str, tuple[Any, Any]]:
-        """The least and the greatest finite value of each; None where there is none."""
-        finite = [self.plan.finite(x) for x in numbers.values()]
-        found = self.summary([stat for x in finite for stat in (x.min(), x.max())])
-        return dict(zip(numbers, zip(found[::2], found[1::2], strict=True), strict=True))
+    def finite_summary(self, numbers: Mapping[str, Expr], stats: Sequence[str]) -> dict[str, list[Any]]:
+        """Such statistics as "min" and "mean", of the finite values of each; None where there is none."""
+
+        def summarize(chosen: Mapping[str, Expr]) -> dict[str, list[Any]]:
+            found = iter(self.summary([getattr(x, stat)() for x in chosen.values() for stat in stats]))
+            return {name: [next(found) for _ in stats] for name in chosen}
+
+        results = summarize(numbers)  # infinity is rare, so it is only left out where it shows
+        odd = [name for name, found in results.items() if not all(v is None or math.isfinite(v) for v in found)]
+        return results | summarize({name: self.plan.let(self.plan.finite(numbers[name])) for name in odd})
 
     def parse_dates(self, name: str, format: str | None = None) -> None:
         """Read a text column as dates from here on. Text that is not a date is then an error."""
@@ -200,23 +212,29 @@ class Data:
 
     @cached_property
     def center(self) -> float:
-        """The mean of a regression target. Sums around it keep their precision."""
-        total, weight = self.summary([(self.y * self.w).sum(), self.w.sum()])
-        return total / weight if weight else 0.0
+        """Close to a regression target's mean. Sums around it keep their precision."""
+        return self.summary([self.y.mean()])[0] or 0.0
 
-    def target_sums(self, key: Expr) -> TargetSums:
+    def target_sums(self, key: Expr, *, squares: bool = False) -> TargetSums:
         """The target, summed over the rows of each value of `key`."""
-        y, w, plan = self.y, self.w, self.plan
-        if self.target.classes:
-            terms = [plan.when(y == code, w) for code in range(self.target.n_classes)]
+        y, n_classes, weighted = self.y, self.target.n_classes, self.step.weight is not None
+        stats = {"count": self.plan.count(), "sum0": self.w.sum() if weighted else y.count()}
+        if n_classes == 2:  # the second class's weight is the sum of y
+            terms = [y]
+        elif n_classes:
+            terms = [self.plan.cast(y == code, FLOAT) for code in range(1, n_classes)]
         else:
-            terms = [w, (y - self.center) * w, (y - self.center) * (y - self.center) * w]
-        sums = {f"sum{position}": term.sum().fill_null(0.0) for position, term in enumerate(terms)}
-        (table,) = self.query([Query({"count": plan.count(), **sums}, {"key": key})])
-        keys = table["key"]
+            y = self.plan.let(y - self.center)
+            terms = [y, y * y] if squares else [y]
+        stats |= {f"sum{at}": (term * self.w if weighted else term).sum() for at, term in enumerate(terms, 1)}
+        (table,) = self.query([Query(stats, {"key": key})])
+        keys = table.pop("key")
         order = sorted(range(len(keys)), key=lambda row: (keys[row] is None, keys[row]))
-        values = np.array([table[name] for name in sums], float).T[order]
-        return TargetSums([keys[row] for row in order], [table["count"][row] for row in order], values)
+        counts, *sums = np.nan_to_num(np.array(list(table.values()), float))[:, order]
+        if n_classes:  # from the total to the first class's weight, without what rounding leaves of none
+            first = sums[0] - sum(sums[1:])
+            sums[0] = np.where(first > 1e-12 * sums[0], first, 0.0)
+        return TargetSums([keys[row] for row in order], counts.astype(int).tolist(), np.transpose(sums))
 
     # In memory
 
@@ -254,6 +272,16 @@ class Sample:
     def arrays(self, exprs: Sequence[Expr]) -> list[NDArray[Any]]:
         return [array[self.kept] for array in self.frame.arrays(self.data.plan, exprs)]
 
+    def each(self, exprs: Mapping[str, Expr], work: Callable[[str, Floats], T]) -> dict[str, T]:
+        """Work on each expression's values: a few at a time, to save memory, and on every core if they are long."""
+        names, size = list(exprs), max(_BATCH_CELLS // max(self.frame.height, 1), 1)
+        results: list[T] = []
+        with ThreadPoolExecutor(min(size, os.cpu_count() or 1)) as pool:  # NumPy releases the interpreter's lock
+            run: Any = pool.map if self.frame.height >= _THREADED_ROWS and len(names) > 1 else map
+            for batch in (names[start : start + size] for start in range(0, len(names), size)):
+                results += run(work, batch, self.arrays([exprs[name] for name in batch]))
+        return dict(zip(names, results, strict=True))
+
     def numbers(self, name: str) -> Floats:
         """A column as floats, with NaN where it is missing. Times are in microseconds."""
         return self.arrays([self.data.column(name).number])[0]
@@ -263,7 +291,7 @@ class Sample:
         arrays = self.arrays(exprs)
         return np.array(arrays, dtype).T if arrays else np.empty((self.frame.height, 0), dtype)[self.kept]
 
-    @property
+    @cached_property
     def labels(self) -> NDArray[Any]:
         """`y`, as whole numbers where it holds classes."""
         return self.y.astype(np.intp) if self.data.target.classes else self.y

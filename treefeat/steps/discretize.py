@@ -107,13 +107,17 @@ class Discretize(ColumnStep):
             return {name: _given_edges(self.bins, name, data.types[name]) for name in special}
         edges: dict[str, list[float]] = {}
         if self.method == "uniform":
-            for name, (low, high) in data.ranges({name: _ordinary(data, name, special) for name in special}).items():
-                edges[name] = [] if low is None else uniform_edges(low, high, self.bins)
+            ranges = data.finite_summary({name: _ordinary(data, name, special) for name in special}, ["min", "max"])
+            edges = {
+                name: [] if low is None else uniform_edges(low, high, self.bins) for name, (low, high) in ranges.items()
+            }
         if special and (self.method != "uniform" or self.min_bin_size):
             sample = data.sample()
-            for name in special:
-                (x,) = sample.arrays([_ordinary(sample.data, name, special)])
-                edges[name] = [tidy_edge(edge, x) for edge in self._search(sample, x, edges.get(name))]
+
+            def search(name: str, x: Floats) -> list[float]:
+                return [tidy_edge(edge, x) for edge in self._search(sample, x, edges.get(name))]
+
+            edges = sample.each({name: _ordinary(sample.data, name, special) for name in special}, search)
         return edges
 
     def _settle(self, edges: list[float], column: Column) -> list[float]:
@@ -150,7 +154,7 @@ class Discretize(ColumnStep):
         totals = sums.sum(axis=0)
         rows = [row for row, key in enumerate(keys) if key is not None and key not in special]
         groups = group_levels(
-            sums[rows] if n_classes else sums[rows, :2],
+            sums[rows],
             n_classes=n_classes,
             method=self.method,
             limits=self._limits(sum(counts), totals.sum() if n_classes else totals[0]),

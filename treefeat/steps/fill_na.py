@@ -2,48 +2,25 @@
 
 from __future__ import annotations
 
-import math
-import sys
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
 from treefeat.errors import TreefeatError, check_choice, check_count, listing, quote
 from treefeat.frames.column import Column
 from treefeat.frames.plan import Expr
-from treefeat.frames.types import (
-    CODE,
-    FLAG,
-    FLOAT,
-    INDICATOR,
-    NUMBERS,
-    TEXT,
-    TEXTS,
-    TIMES,
-    USABLE,
-    ColumnType,
-    integers_to,
-)
+from treefeat.frames.types import FLOAT, INDICATOR, TEXT, TEXTS, TIMES, USABLE, ColumnType, integers_to
 from treefeat.frames.values import DAY, label, to_plan_value
-from treefeat.steps.data import Data, Levels
+from treefeat.steps.data import Data
 from treefeat.steps.fill_model import MODEL_ROWS, fit_models, offered_predictors, prediction, predictors_of
+from treefeat.steps.fill_values import METHODS, Gaps, count_gaps, ranges, sentinels
 from treefeat.steps.names import safe
 from treefeat.steps.step import Description, Feature, FittedStep, Learned, Read, Step
 
-_OWN_LEVELS = ("missing", "(missing)", "((missing))")  # the first that the column does not hold
 _FLOAT32_MAX = float(np.finfo(np.float32).max)
 _CLOCK_LIMITS = {"ns": (-9 * 10**15, 9 * 10**15), "us": (-62 * 10**15, 253 * 10**15), "time": (0, DAY - 1)}
-
-
-class Summary(NamedTuple):
-    gaps: int
-    low: Any = None  # these three are of the finite values
-    high: Any = None
-    mean: Any = None
-    own_level: str | None = None
-    has_indicator: bool = False
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -57,7 +34,7 @@ class FillNa(Step):
     draw: int | None
 
     def check(self) -> None:
-        check_choice("method", self.method, ("below", "above", "mean", "median", "mode", "model"))
+        check_choice("method", self.method, METHODS)
         if self.draw is not None:
             check_count("draw", self.draw, 0)
         if self.method != "model" and (self.draw is not None or self.predictors is not None):
@@ -85,14 +62,21 @@ class FillNa(Step):
         return offered_predictors(data) if self.method == "model" else []
 
     def fit(self, data: Data) -> Learned:
-        summaries = _summarize(data)
-        values = self._values(data, summaries)
-        learned = {}
-        for name, summary in summaries.items():
-            indicator = bool(self.indicator and summary.gaps and not summary.has_indicator)
-            learned[name] = {"gaps": summary.gaps, "indicator": indicator}
+        gaps = count_gaps(data)
+        if self.value is None:
+            values = {name: each.own_level for name, each in gaps.items()}
+            values |= METHODS[self.method](data, [name for name in gaps if data.types[name].kind not in TEXTS])
+        else:
+            values = {name: self._given(data, name, each) for name, each in gaps.items()}
+        spans = ranges(
+            data, [name for name in gaps if data.types[name].kind == "integer" and data.types[name].bits > 32]
+        )
+        learned: Learned = {}
+        for name, (count, _, flagged) in gaps.items():
+            learned[name] = {"gaps": count, "indicator": bool(self.indicator and count and not flagged)}
             if values[name] is not None:
-                learned[name] |= self._fill(name, data.types[name], values[name], summary)
+                reach = max(abs(end or 0) for end in spans.get(name, [0]))
+                learned[name] |= self._fill(name, data.types[name], values[name], count, reach)
         if self.method == "model":
             self._add_models(data, learned)
         return learned
@@ -115,41 +99,22 @@ class FillNa(Step):
                 "it has leaked into the features. Pass exclude=[target], or list the predictors=."
             )
 
-    def _values(self, data: Data, summaries: dict[str, Summary]) -> dict[str, Any]:
-        """What to fill each column with; None where there is nothing to go by."""
-        if self.value is not None:
-            return {name: self._given(data, name, summary) for name, summary in summaries.items()}
-        values = {name: summary.own_level for name, summary in summaries.items()}
-        numbers = [name for name, summary in summaries.items() if summary.low is not None]
-        if self.method in ("below", "above"):
-            return values | {name: _sentinel(summaries[name], self.method) for name in numbers}
-        if self.method == "mean":
-            return values | {name: summaries[name].mean for name in numbers}
-        if self.method in ("median", "model"):
-            sample = data.sample()
-            return values | {name: _median(sample.numbers(name)) for name in numbers}
-        # Counting every distinct float could take as much memory as the column.
-        floats = [name for name in numbers if data.types[name].kind == "float"]
-        found = data.levels([name for name in summaries if name not in floats])
-        found |= data.sample().data.levels(floats) if floats else {}
-        return values | {name: _mode(levels) for name, levels in found.items() if levels.values}
-
-    def _given(self, data: Data, name: str, summary: Summary) -> Any:
+    def _given(self, data: Data, name: str, gaps: Gaps) -> Any:
         if data.types[name].kind == "empty":
             data.types[name] = TEXT if isinstance(self.value, str) else FLOAT
         if data.types[name].kind in TEXTS and not isinstance(self.value, str):
-            return summary.own_level
+            return gaps.own_level
         try:
             return to_plan_value(self.value, name, data.types[name])
         except TreefeatError:
             if self.columns is None and data.types[name].kind in TIMES:  # the value was meant for other columns
-                return None if summary.low is None else _sentinel(summary, "below")
-            if self.columns is None and not summary.gaps:
+                return sentinels(data, [name]).get(name)
+            if self.columns is None and not gaps.rows:
                 return None
             raise
 
-    def _fill(self, name: str, type: ColumnType, value: Any, summary: Summary) -> dict[str, Any]:
-        """The value, and how the column's type must change to hold it."""
+    def _fill(self, name: str, type: ColumnType, value: Any, gaps: int, reach: float) -> dict[str, Any]:
+        """The value, and how the column's type must change to hold it. `reach` is its largest magnitude."""
         if type.kind in TEXTS:
             levels = None if type.levels is None else list(dict.fromkeys([*type.levels, value]))
             return {"value": value, "type": {"levels": levels, "ordered": type.ordered}}
@@ -163,8 +128,7 @@ class FillNa(Step):
         if type.kind == "boolean" and (isinstance(value, bool) or self.method == "mode"):
             return {"value": bool(value), "type": {"complete": True}}
         # Integers become floats only to take a fraction that training needs, and never at the cost of digits.
-        reach = max(abs(summary.low or 0), abs(summary.high or 0))
-        incidental = self.columns is None and not summary.gaps
+        incidental = self.columns is None and not gaps
         averaged = self.method in ("mean", "median", "model") or isinstance(self.value, float)
         if averaged and not incidental and reach < 2**53:
             return {"value": float(value), "type": {"kind": "float", "bits": 64, "signed": True}}
@@ -222,50 +186,6 @@ class FillNa(Step):
 def _predictors(learned: Learned) -> list[str]:
     models = [fill["model"] for fill in learned.values() if "model" in fill]
     return list(dict.fromkeys(name for model in models for name in predictors_of(model)))
-
-
-def _summarize(data: Data) -> dict[str, Summary]:
-    plan = data.plan
-    stats: dict[tuple[str, str], Expr] = {}
-    for name in data.columns:
-        column = data.column(name)
-        stats[name, "gaps"] = plan.cast(column.missing, CODE).sum().fill_null(0)
-        if column.type.kind in TEXTS:
-            stats |= {(name, level): plan.cast(column.text == level, FLAG).max() for level in _OWN_LEVELS}
-        else:
-            x = plan.let(plan.finite(column.number)) if column.type.kind == "float" else column.number
-            stats |= {(name, "low"): x.min(), (name, "high"): x.max(), (name, "mean"): x.mean()}
-        flag = safe(f"{name}_missing")  # onehot makes the same column
-        if flag in data.types and data.types[flag].kind in NUMBERS:
-            agrees = data.column(flag).number == plan.cast(column.missing, FLOAT)
-            stats[name, "has_indicator"] = plan.cast(agrees.fill_null(False), FLAG).min()
-    found: dict[str, dict[str, Any]] = {name: {} for name in data.columns}
-    for (name, stat), value in zip(stats, data.summary(list(stats.values())), strict=True):
-        found[name][stat] = value
-    for name, values in found.items():
-        if data.types[name].kind in TEXTS:
-            free = [level for level in _OWN_LEVELS if not values.pop(level)]
-            values["own_level"] = (free or _OWN_LEVELS)[0]
-    return {name: Summary(**values) for name, values in found.items()}
-
-
-def _sentinel(summary: Summary, side: str) -> float:
-    """A whole number at least the range's width beyond it, and far enough for float32 to tell."""
-    low, high = summary.low, summary.high
-    gap = max(high - low, abs(low) / 1000, abs(high) / 1000, 1)
-    value = min(max(low - gap if side == "below" else high + gap, -sys.float_info.max), sys.float_info.max)
-    return float(math.floor(value) if side == "below" else math.ceil(value))
-
-
-def _median(x: Any) -> float | None:
-    x = x[np.isfinite(x)]
-    return float(np.median(x, overwrite_input=True)) if len(x) else None
-
-
-def _mode(levels: Levels) -> Any:
-    """The most frequent finite value; the least of those that tie."""
-    counts = {v: n for v, n in zip(levels.values, levels.counts, strict=True) if v not in (math.inf, -math.inf)}
-    return max(counts, key=counts.__getitem__, default=None)
 
 
 def _filled(column: Column, value: Any, type: ColumnType) -> Expr:

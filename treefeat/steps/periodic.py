@@ -109,7 +109,7 @@ class Periodic(ColumnStep):
             part = PARTS[name]
             yield from self._shape(column, name, part.compute(calendar), part.type, part.cycle)
         for cycle in learned["cycles"]:
-            folded = _fold(column, cycle["length"], cycle["unit"])
+            folded = _fold(column, cycle["length"], cycle["unit"], exact=self.output == "value")
             yield from self._shape(column, cycle["name"], folded, FLOAT, cycle["length"] / cycle["unit"])
 
     def _shape(
@@ -119,8 +119,8 @@ class Periodic(ColumnStep):
             yield name, column.plan.cast(value, type), type
             return
         angle = column.plan.let(column.plan.cast(value, FLOAT) * (2 * math.pi / cycle))
-        yield f"{name}_sin", angle.sin(), FLOAT
-        yield f"{name}_cos", angle.cos(), FLOAT
+        yield f"{name}_sin", column.plan.finite(angle.sin()), FLOAT
+        yield f"{name}_cos", column.plan.finite(angle.cos()), FLOAT
 
     def describe_column(self, learned: Any, type: ColumnType) -> str:
         unit = " days" if type.kind in TIMES else ""
@@ -135,15 +135,17 @@ def _position(column: Column) -> Expr:
     return column.wall if column.type.kind in DATES else column.values
 
 
-def _fold(column: Column, length: float, unit: int) -> Expr:
+def _fold(column: Column, length: float, unit: int, *, exact: bool) -> Expr:
     plan = column.plan
     if column.held.kind == "integer" and length == int(length) < 2**63:
         rest = _position(column) % int(length)
         if unit == 1:
             return plan.cast(rest, FLOAT)
         return plan.cast(rest // unit, FLOAT) + plan.cast(rest % unit, FLOAT) * (1 / unit)
-    # Rounding can make the quotient one too large or too small, so the rest is moved back into range.
     x, length = column.number, float(length)
     rest = plan.let(x - (x * (1 / length)).floor() * length)
+    if not exact:
+        return rest
+    # Rounding can make the quotient one too large or too small, so the rest is moved back into range.
     rest = plan.let(plan.when(rest < 0, rest + length, plan.when(rest >= length, rest - length, rest)))
     return plan.when((rest >= 0) & (rest < length), rest, plan.when(x.is_finite(), plan.lit(0.0, FLOAT)))

@@ -12,8 +12,8 @@ from treefeat.algorithms.association import METHODS, Outcome, applies, auto_meth
 from treefeat.algorithms.contributions import held_out_importance
 from treefeat.errors import TreefeatError, check_choice, check_count, listing, quote
 from treefeat.frames.plan import Expr
-from treefeat.frames.types import FLOAT, TEXTS, USABLE, ColumnType
-from treefeat.steps.data import SAMPLE_ROWS, Data, Sample
+from treefeat.frames.types import TEXTS, USABLE, ColumnType
+from treefeat.steps.data import SAMPLE_ROWS, Data, Floats, Sample
 from treefeat.steps.encoding import feature_types, model_matrix
 from treefeat.steps.predictors import predictor_encoding
 from treefeat.steps.step import Description, FittedStep, Learned, Step
@@ -24,7 +24,6 @@ _FEWEST_SAMPLED = 20_000
 _SAMPLE_CELLS = 250_000_000
 _MODEL_ROWS = 200_000
 _MODEL_CELLS = 20_000_000
-_BATCH_CELLS = 16_000_000
 _SYMBOLS = {"pearson": "r", "spearman": "rho", "anova": "F", "chi2": "chi2", "iv": "IV", "importance": "share"}
 
 Measures = dict[str, dict[str, Any]]  # by column: its `method`, `statistic`, `score`, and whether it `beats_chance`
@@ -120,17 +119,15 @@ def _associations(data: Data, method: str) -> Measures:
     chance = chance_score(outcome.size, SIGNIFICANCE)
     scales = {name: _scale(data.types[name]) for name in data.columns}
     names = [name for name in scales if applies(method, levels=scales[name] == "unordered", n_classes=n_classes)]
-    size = max(_BATCH_CELLS // sample.frame.height, 1)
-    measures = {}
-    for batch in (names[start : start + size] for start in range(0, len(names), size)):
-        for name, x in zip(batch, sample.arrays(_numbers(sample.data, batch)), strict=True):
-            chosen = auto_method(scales[name], n_classes) if method == "auto" else method
-            # Ordered levels are numbers to a correlation, and groups to the other methods.
-            grouped = data.types[name].kind in TEXTS and method in ("anova", "chi2", "iv")
-            levels = grouped or scales[name] == "unordered"
-            statistic, score = outcome.associate(np.asarray(x, np.float64), chosen, levels)
-            measures[name] = {"method": chosen, "statistic": statistic, "score": score, "beats_chance": score > chance}
-    return measures
+
+    def measure(name: str, x: Floats) -> dict[str, Any]:
+        chosen = auto_method(scales[name], n_classes) if method == "auto" else method
+        # Ordered levels are numbers to a correlation, and groups to the other methods.
+        grouped = data.types[name].kind in TEXTS and method in ("anova", "chi2", "iv")
+        statistic, score = outcome.associate(np.asarray(x, np.float64), chosen, grouped or scales[name] == "unordered")
+        return {"method": chosen, "statistic": statistic, "score": score, "beats_chance": score > chance}
+
+    return sample.each(dict(zip(names, _numbers(sample.data, names), strict=True)), measure)
 
 
 def _scale(type: ColumnType) -> Literal["continuous", "ordered", "unordered"]:
@@ -148,8 +145,6 @@ def _numbers(data: Data, names: Sequence[str]) -> list[Expr]:
         type = data.types[name]
         if type.kind in TEXTS:
             return data.column(name).code(found[name].values if name in found else type.levels or ())
-        if type.kind in ("float", "integer"):  # NaN may stay NaN, which saves a pass
-            return data.plan.cast(data.plan.stored(name), FLOAT)
         return data.column(name).number
 
     return [number(name) for name in names]

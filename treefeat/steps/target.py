@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 from treefeat.errors import TreefeatError, listing, quote
 from treefeat.frames.column import Column
 from treefeat.frames.plan import Expr
-from treefeat.frames.types import FLOAT, NUMBERS, TEXTS
+from treefeat.frames.types import FLAG, FLOAT, NUMBERS, TEXTS
 from treefeat.frames.values import label, to_plan_value
 
 if TYPE_CHECKING:
@@ -30,7 +30,8 @@ class Target:
 
     def encode(self, column: Column) -> Expr:
         """The quantity, or the number of the class, as a float."""
-        return column.plan.cast(column.code(self.classes), FLOAT) if self.classes else column.number
+        own_codes = self.classes == tuple(range(self.n_classes))  # as a quantity, with no classes, has too
+        return column.number if own_codes else column.plan.cast(column.code(self.classes), FLOAT)
 
 
 def describe_target(data: Data, name: str, task: str | None, positive: Any) -> Target:
@@ -40,13 +41,11 @@ def describe_target(data: Data, name: str, task: str | None, positive: Any) -> T
         raise TreefeatError(f"{subject} holds {type}. Pass a column of numbers or of class labels.")
     if task == "regression" and type.kind in TEXTS:
         raise TreefeatError(f'{subject} holds {type}, so task="regression" cannot apply. Convert it to numbers.')
-    if type.kind in NUMBERS and _is_quantity(data, name, task):
+    classes = _number_classes(data, name, task) if type.kind in NUMBERS else data.levels([name])[name].values
+    if classes is None:
         if positive is not None:
             raise TreefeatError(f"{subject} is a quantity, so it has no positive class. Leave positive= out.")
         return Target(name)
-    classes = data.levels([name])[name].values
-    if task is None and type.kind == "integer" and len(classes) > MOST_INTEGER_CLASSES:
-        return describe_target(data, name, "regression", positive)
     if not 2 <= len(classes) <= MOST_CLASSES:
         raise TreefeatError(
             f"{subject} holds {len(classes):,} distinct values ({listing(map(quote, classes), 3)}), and "
@@ -63,14 +62,20 @@ def describe_target(data: Data, name: str, task: str | None, positive: Any) -> T
     return Target(name, tuple(classes), tuple(label(each, type) for each in classes))
 
 
-def _is_quantity(data: Data, name: str, task: str | None) -> bool:
-    y = data.column(name).number
-    between = data.plan.cast((y > 0) & (y < 1), FLOAT)
-    low, high, has_between = data.summary([y.min(), y.max(), between.max()])
+def _number_classes(data: Data, name: str, task: str | None) -> list[Any] | None:
+    """The classes of a column of numbers, or None if it is a quantity."""
+    y, whole = data.column(name).values, data.types[name].kind != "float"
+    low, high = data.summary([y.min(), y.max()])
     if low is None:
         raise TreefeatError(f"the target {quote(name)} has no values to learn from. Pass rows that have one.")
     if float("inf") in (-low, high):
         raise TreefeatError(f"the target {quote(name)} holds infinity. Make those values missing, or finite.")
-    if task is not None:
-        return task == "regression"
-    return data.types[name].kind == "float" and not (low == 0 and high == 1 and not has_between)
+    if task == "regression":
+        return None
+    if whole and high - low == 1:
+        return [low, high]
+    if task is None and not whole:
+        binary = (low, high) == (0, 1) and not data.summary([data.plan.cast((y > 0) & (y < 1), FLAG).max()])[0]
+        return [0.0, 1.0] if binary else None
+    classes = data.levels([name])[name].values
+    return None if task is None and len(classes) > MOST_INTEGER_CLASSES else classes

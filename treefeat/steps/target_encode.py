@@ -33,7 +33,7 @@ class TargetEncode(ColumnStep):
             raise TreefeatError(f'smoothing={quote(self.smoothing)} is neither "auto" nor a number of rows.')
 
     def fit_column(self, data: Data, name: str) -> dict[str, Any]:
-        keys, counts, sums = data.target_sums(data.column(name).values)
+        keys, counts, sums = data.target_sums(data.column(name).values, squares=True)
         check_limit(len(keys), f"levels are in column {quote(name)}", "max_levels", self.max_levels, "Leave it out")
         data.note_spellings(name, keys)
         target = data.target

@@ -64,12 +64,8 @@ class SqlPlan(Plan):
 
     def layers(self, wanted: Iterable[Any]) -> list[dict[str, str]]:
         """The SQL of the slots that these expressions need, stage by stage."""
-        needed, layers = {root for expr in wanted for root in expr.roots}, []
-        for stage in reversed(self.stages):
-            live = {slot: self._slots[slot] for slot in stage if slot in needed}
-            needed.update(root for expr in live.values() for root in expr.roots)
-            layers.append({slot: expr.text for slot, expr in live.items()})
-        return [layer for layer in reversed(layers) if layer]
+        stages: Any = self.live_stages(wanted)
+        return [{slot: expr.text for slot, expr in stage.items()} for stage in stages]
 
     def let(self, expr: Any, slot: str | None = None) -> Any:
         expr = self.operand(expr)

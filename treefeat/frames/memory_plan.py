@@ -1,0 +1,65 @@
+"""Plans for frames in memory, which can take short cuts that a lazy query cannot."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from functools import cache
+
+import polars as pl
+
+from treefeat.frames.polars_plan import PolarsPlan
+from treefeat.frames.polars_types import polars_dtype
+from treefeat.frames.types import ColumnType, integers_to
+
+_DAYS_IN_400_YEARS = 146_097  # after which the calendar repeats, weekdays included
+
+
+@cache
+def _calendar_table(part: str) -> pl.Series:
+    return pl.select(PolarsPlan({}).calendar(pl.int_range(_DAYS_IN_400_YEARS, dtype=pl.Int32), part)).to_series()
+
+
+class MemoryPlan(PolarsPlan):
+    """It runs on columns whose NaN the frame has made null, and leaves `unchecked` results for the frame to check.
+
+    One sum tells whether a column holds anything that is not finite, at a fifth of the cost of testing each row.
+    """
+
+    def __init__(self, types: Mapping[str, ColumnType], *, few_rows: bool) -> None:
+        super().__init__(types)
+        self.few_rows = few_rows
+        self.unchecked: dict[str, pl.Expr] = {}  # by a new column's name, its values before they are made finite
+        self._finite: dict[int, tuple[pl.Expr, pl.Expr]] = {}
+
+    def finite(self, x: pl.Expr) -> pl.Expr:
+        checked = super().finite(x)
+        self._finite[id(checked)] = checked, x  # holding `checked` keeps its id from being reused
+        return checked
+
+    def put(self, name: str, expr: pl.Expr, type: ColumnType) -> None:
+        super().put(name, expr, type)
+        self.unchecked.pop(name, None)
+        if id(expr) in self._finite:
+            self.unchecked[name] = self._finite[id(expr)][1]
+
+    def _result(self, name: str) -> pl.Expr:
+        return self.unchecked[name] if name in self.unchecked else super()._result(name)
+
+    def canonical(self, stored: pl.Expr, type: ColumnType) -> pl.Expr:
+        if type.kind == "float":
+            return stored if type.bits in (32, 64) else self.let(stored.cast(pl.Float64))
+        return super().canonical(stored, type)
+
+    def _gather(self, index: pl.Expr, table: pl.Series) -> pl.Expr:
+        return pl.lit(table).gather(index)
+
+    def bin(self, x: pl.Expr, edges: Sequence[float]) -> pl.Expr:
+        if not self.few_rows:  # a search does not stream
+            return super().bin(x, edges)
+        index = pl.lit(pl.Series(edges, dtype=pl.Float64)).search_sorted(x, side="right")
+        return self.when(x.is_not_null(), index.cast(polars_dtype(integers_to(len(edges)))))
+
+    def calendar(self, day: pl.Expr, part: str) -> pl.Expr:
+        if self.few_rows or part == "year":
+            return super().calendar(day, part)
+        return self._gather(day % _DAYS_IN_400_YEARS, _calendar_table(part))
