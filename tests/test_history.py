@@ -109,15 +109,18 @@ def test_a_native_call_ends_the_chain_and_tf_collect_does_not(make):
     ("pandas", lambda frame: frame.iloc.__setitem__((0, 0), 7)),
     ("pandas", lambda frame: frame.pop("x")),
     ("pandas", lambda frame: setattr(frame, "columns", ["a", "b"])),
-    ("pandas", lambda frame: frame.loc.__setitem__(2, 0)),
+    ("pandas", lambda frame: frame.loc.__setitem__(-1, 0)),
     ("polars", lambda frame: frame.__setitem__((0, "x"), 7)),
     ("polars", lambda frame: frame.__setitem__((1, "x"), None)),
+    ("polars", lambda frame: frame.__setitem__((len(frame) // 2, "x_after_2"), 7)),
+    ("pandas", lambda frame: frame.iloc.__setitem__((1, 1), 7)),
     ("polars", lambda frame: frame.replace_column(0, frame["x"].reverse())),
-    ("polars", lambda frame: frame.insert_column(0, pl.Series("z", [0, 0]))),
+    ("polars", lambda frame: frame.insert_column(0, frame["x"].alias("z"))),
     ("polars", lambda frame: frame.extend(frame.head(1))),
 ])  # fmt: skip
-def test_a_change_in_place_ends_the_chain(kind, change):
-    features = as_kind(kind, {"x": [1, 2]}).tf.breakpoint("x", 2)
+@pytest.mark.parametrize("rows", [2, 60_000])
+def test_a_change_in_place_ends_the_chain(kind, change, rows):
+    features = as_kind(kind, {"x": np.arange(rows)}).tf.breakpoint("x", 2)
     change(features)
     with pytest.raises(TreefeatError, match="no steps"):
         features.tf.recipe()
@@ -145,7 +148,7 @@ def test_pandas_frames_stay_ordinary(tmp_path):
     "step", [lambda tf: tf.onehot("k"), lambda tf: tf.onehot("k", drop=True), lambda tf: tf.fill_na("k")]
 )
 def test_untouched_pandas_columns_are_not_copied(step):
-    source = pd.DataFrame({"a": [1.0, 2.0], "k": [1.0, np.nan], "b": [3.0, 4.0]})
+    source = pd.DataFrame({"a": [1.0, 2.0], "k": [1.0, np.nan], "b": [3.0, 4.0], "c": [5.0, 6.0]})
     assert np.shares_memory(step(source.tf)["b"].to_numpy(), source["b"].to_numpy())
 
 

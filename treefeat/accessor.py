@@ -12,8 +12,7 @@ from treefeat.evaluation.experiment import Experiment
 from treefeat.evaluation.feature_sets import feature_sets
 from treefeat.frames import HOSTS, report, wrap
 from treefeat.frames.chains import LazyChain, LazyInput, PandasChain, PandasInput, PolarsChain, PolarsInput, spell_out
-from treefeat.frames.frame import Frame
-from treefeat.history import History, history_of, remember
+from treefeat.history import open_frame, remember
 from treefeat.methods import Columns, Methods, Task
 from treefeat.recipe import Recipe
 from treefeat.reports import check_range, held_out, importance, profile, reading
@@ -30,20 +29,16 @@ class Accessor(Methods[F]):
     def __init__(self, frame: F) -> None:
         self._native = frame
 
-    def _open(self) -> tuple[Frame, History]:
-        frame = wrap(self._native)
-        return frame, history_of(frame)
-
     def _then(self, step: Step) -> F:
         with blame(step.verb):
-            frame, history = self._open()
+            frame, history = open_frame(self._native)
             fitted, result = fit_step(step, frame, history.steps)
         return remember(result, history, fitted)
 
     def recipe(self) -> Recipe:
         """The fitted steps of the chain that made this frame."""
         with blame("recipe"):
-            frame, history = self._open()
+            frame, history = open_frame(self._native)
             if not history.steps:
                 raise TreefeatError(
                     "this frame has no steps. A native call (filter, assign, collect) or a change in place "
@@ -61,7 +56,7 @@ class Accessor(Methods[F]):
     def collect(self) -> Any:
         """Every row in memory, still in its chain. DuckDB and Spark frames become polars DataFrames."""
         with blame("collect"):
-            frame, history = self._open()
+            frame, history = open_frame(self._native)
             return remember(frame.collect_all().select(frame.names), history)
 
     def evaluate(
@@ -100,7 +95,7 @@ class Accessor(Methods[F]):
         - `by_step`: add a feature set after each step.
         """
         with blame("evaluate"):
-            frame, history = self._open()
+            frame, history = open_frame(self._native)
             experiment = Experiment(
                 history, target, cv=cv, time=time, groups=groups, exclude=exclude, task=task, positive=positive,
                 weight=weight, offset=offset, calibrate=calibrate, draws=draws, seed=seed,
@@ -111,7 +106,7 @@ class Accessor(Methods[F]):
     def bin_table(self, column: Hashable) -> Any:
         """A row per bin of a column that this chain discretized, by the source column's name."""
         with blame("bin_table"):
-            frame, history = self._open()
+            frame, history = open_frame(self._native)
             return report(frame.library, bin_table(history, column_name("column", column)))
 
     def profile(
@@ -134,7 +129,7 @@ class Accessor(Methods[F]):
         - `rows`: how many were read, which is a sample beyond `max_rows`.
         """
         with blame("profile"):
-            frame, history = self._open()
+            frame, history = open_frame(self._native)
             sample = reading.sample_with_target(
                 frame, history, target, max_rows,
                 exclude=exclude, task=task, positive=positive, weight=weight, seed=seed,
@@ -159,7 +154,7 @@ class Accessor(Methods[F]):
         `evaluate`, with one model and one metric: by default `r2` or `roc_auc`.
         """
         with blame("importance"):
-            frame, history = self._open()
+            frame, history = open_frame(self._native)
             experiment = held_out.start(history, target, options)
             table = importance.importance(frame, history, experiment, model, scoring, correlation, repeats)
             return report(frame.library, table)
@@ -174,7 +169,7 @@ class Accessor(Methods[F]):
         through this frame's chain go through it first.
         """
         with blame("check_range"):
-            frame, history = self._open()
+            frame, history = open_frame(self._native)
             table = check_range.check_range(frame, history, wrap(new), column_names("exclude", exclude), max_rows, seed)
             return report(frame.library, table)
 

@@ -6,6 +6,7 @@ import weakref
 from dataclasses import dataclass
 from typing import Any
 
+from treefeat.frames import wrap
 from treefeat.frames.frame import EagerFrame, Frame
 from treefeat.steps.step import FittedStep
 
@@ -16,24 +17,22 @@ class History:
     steps: tuple[FittedStep, ...] = ()
 
 
-# By the id of a living frame: its history and, if it could be changed in place, a snapshot of it.
+# By the id of a living frame: its history, and a twin that does not keep it alive.
 _RECORDS: dict[int, tuple[History, Frame | None]] = {}
 
 
-def history_of(frame: Frame) -> History:
-    """The frame's history. One that no chain returned, or that has changed since, starts its own."""
-    record = _RECORDS.get(id(frame.native))
-    if record:
-        history, snapshot = record
-        if snapshot is None or snapshot.same(frame):
-            return history
-    return History(frame.snapshot())
+def open_frame(native: Any) -> tuple[Frame, History]:
+    """A frame and its history. One that no chain returned, or that has changed since, starts its own."""
+    history, twin = _RECORDS.get(id(native), (None, None))
+    if history and not isinstance(twin, EagerFrame):  # a query cannot change in place
+        return twin or wrap(native), history
+    frame = wrap(native)
+    return frame, history if history and twin and twin.same(frame) else History(frame.snapshot())
 
 
 def remember(result: Frame, history: History, *steps: FittedStep) -> Any:
     """Record that `result` came from these further steps, and return it as its library's own object."""
     key = id(result.native)
-    snapshot = result.snapshot() if isinstance(result, EagerFrame) else None
-    _RECORDS[key] = History(history.source, history.steps + steps), snapshot
+    _RECORDS[key] = History(history.source, history.steps + steps), result.twin()
     weakref.finalize(result.native, _RECORDS.pop, key, None).atexit = False
     return result.native

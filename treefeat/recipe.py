@@ -19,9 +19,9 @@ from treefeat.driver.fitting import fit_steps
 from treefeat.driver.replay import Replay
 from treefeat.driver.sql import as_sql
 from treefeat.errors import TreefeatError, blame, listing, quote
-from treefeat.frames import report, wrap_matrix
+from treefeat.frames import as_frame, report
 from treefeat.frames.row import frame_row, row_frame
-from treefeat.history import history_of, remember
+from treefeat.history import open_frame, remember
 from treefeat.methods import Columns, Methods
 from treefeat.settings import column_names
 from treefeat.steps.pipe import Pipe
@@ -76,8 +76,7 @@ class Recipe(Methods["Recipe"]):
 
     def _fit(self, X: F, y: Any, *, names_only: bool) -> F:
         with blame("fit"):
-            source = wrap_matrix(X)
-            history = history_of(source)
+            source, history = open_frame(as_frame(X))
             fitted, frame = fit_steps(self.steps, source, y, history.steps, names_only=names_only)
         self._set_fitted(Fitted(fitted, tuple(source.names), tuple(frame.names), source.library))
         return remember(frame, history, *fitted)
@@ -87,8 +86,8 @@ class Recipe(Methods["Recipe"]):
         with blame("apply"):
             if isinstance(X, Mapping):
                 return frame_row(self._replay(row_frame(X)), X, self._replay.changed)  # type: ignore[return-value]
-            frame = wrap_matrix(X)
-            return remember(self._replay(frame), history_of(frame), *self.fitted.steps)
+            frame, history = open_frame(as_frame(X))
+            return remember(self._replay(frame), history, *self.fitted.steps)
 
     def to_sql(self, table: str | Sequence[str], *, exclude: Columns = ()) -> str:
         """One DuckDB SELECT that adds the features to the columns of a table or a view.

@@ -108,6 +108,12 @@ def test_auto_finds_the_week_in_births(make):
     assert columns(result.tf.recipe().describe())["learned"] == ["period 7 days"]
 
 
+def test_auto_on_more_rows_than_it_searches():
+    x = np.arange(1_200_000)
+    frame = pl.DataFrame({"x": x, "y": np.random.default_rng(0).normal(x % 7.3 / 7.3, 1)})
+    assert frame.tf.periodic("x", "auto", target="y").tf.recipe().describe()["learned"][0] == "period 7.3"
+
+
 def test_auto_says_when_it_finds_nothing(make):
     frame = make({"x": np.arange(500), "y": np.random.default_rng(0).normal(size=500)})
     with pytest.warns(TreefeatWarning, match='found no period of "y" along "x"') as caught:

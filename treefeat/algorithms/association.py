@@ -81,7 +81,7 @@ class Outcome:
         return Association(float(effect.statistic), _score(_log_p(effect, size), self.size))
 
     def _rows(self, x: Floats, method: str, levels: bool) -> _Rows:
-        if method == "iv" or math.isfinite(x @ x):  # the quickest way to rule out gaps
+        if method == "iv" or math.isfinite(_dot(x, x, None)):  # the quickest way to rule out gaps
             return _Rows(x, slice(None), self.weights)
         at = np.flatnonzero(np.isfinite(x) if method in ("pearson", "anova") else ~np.isnan(x))
         return _Rows(x[at], at, None if self.weights is None else self.weights[at])
@@ -254,7 +254,7 @@ def _effective_size(rows: int, weights: Floats | None) -> float:
 
 
 def _dot(a: Floats, b: Floats, weights: Floats | None) -> float:
-    return float(a @ b if weights is None else (a * weights) @ b)
+    return float(np.einsum("i,i", a if weights is None else a * weights, b))  # BLAS would fight our threads for cores
 
 
 def _centered(x: Floats, weights: Floats | None) -> Floats:
@@ -262,7 +262,7 @@ def _centered(x: Floats, weights: Floats | None) -> Floats:
     low, high = x.min(), x.max()
     if low == high:
         return np.zeros(len(x))
-    x = np.ldexp(x, -math.frexp(max(-low, high))[1])
+    x = x * 2.0 ** -max(math.frexp(max(-low, high))[1], -1000)
     x -= x[0]  # far from zero, the mean itself would be rounded
     x -= np.average(x, weights=weights)
     return x

@@ -7,6 +7,8 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
+from treefeat.threads import map_columns
+
 Floats = NDArray[np.float64]
 Indices = NDArray[np.intp]
 
@@ -70,12 +72,12 @@ def sort_rows(x: Floats, y: NDArray[np.generic], weights: Floats | None, n_class
     """Sort rows of positive weight. Infinities become the largest finite numbers."""
     if n_classes == 0:
         return _sort_regression(x, np.asarray(y, dtype=np.float64), weights)
-    masks = (y == code for code in range(n_classes))
     if weights is None:
-        return SortedRows([_sort_in_place(_select(x, mask)) for mask in masks], [None] * n_classes)
+        by_class = map_columns(lambda code: _sort_in_place(_select(x, y == code)), range(n_classes), rows=len(x))
+        return SortedRows(by_class, [None] * n_classes)
     runs: list[Floats] = []
     totals: list[Floats | None] = []
-    for mask in masks:
+    for mask in (y == code for code in range(n_classes)):
         run, order = _sort_with_order(_select(x, mask))
         runs.append(run)
         totals.append(running_total(_select(weights, mask).take(order)))

@@ -12,9 +12,8 @@ from treefeat.driver.lineage import check_target
 from treefeat.driver.replay import Replay
 from treefeat.errors import TreefeatError, no_column, quote
 from treefeat.evaluation.experiment import Experiment
-from treefeat.frames import wrap
 from treefeat.frames.frame import EagerFrame
-from treefeat.history import History, history_of
+from treefeat.history import History, open_frame
 from treefeat.recipe import Recipe
 from treefeat.steps.data import Context
 from treefeat.steps.names import is_marked
@@ -51,7 +50,7 @@ def _steps_of(experiment: Experiment, history: History, name: str, candidate: An
     if isinstance(candidate, Recipe):
         context = Context(experiment.hidden, quiet=True)
         return fit_steps(candidate.steps, experiment.source, context=context)[0]
-    other = history_of(wrap(candidate))
+    _, other = open_frame(candidate)
     if not (other.source.same(history.source) or other.source.collect().same(experiment.source)):
         raise TreefeatError(
             f"compare[{quote(name)}] was not chained from this frame's source, so it cannot share its folds. "

@@ -43,9 +43,9 @@ def _is_a(native: Any, module: str, name: str) -> bool:
     return isinstance(native, getattr(sys.modules.get(module), name, ()))
 
 
-def wrap_matrix(native: Any) -> Frame:
-    """As `wrap`, and also a NumPy matrix, which earlier steps of a scikit-learn pipeline hand on."""
-    return wrap(pd.DataFrame(native) if isinstance(native, np.ndarray) and native.ndim == 2 else native)
+def as_frame(native: Any) -> Any:
+    """A NumPy matrix, which earlier steps of a scikit-learn pipeline hand on, as a frame. Anything else as it is."""
+    return pd.DataFrame(native) if isinstance(native, np.ndarray) and native.ndim == 2 else native
 
 
 def report(library: str, table: Table) -> Any:

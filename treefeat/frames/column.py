@@ -35,7 +35,7 @@ class Column:
         self.plan, self.name, self.method = plan, name, method
         self.arrived = plan.types[name]
         self.type = self.arrived if type.kind == "empty" else type
-        self.values, self.held = self._conform()
+        self.values, self.held = plan.shared(name, (self.type, "read"), self._conform)
 
     @cached_property
     def missing(self) -> Expr:
@@ -75,6 +75,9 @@ class Column:
 
     def code(self, levels: Sequence[Any]) -> Expr:
         """The position of each value among `levels`; null where it is missing or not among them."""
+        return self.plan.shared(self.name, (self.type, tuple(levels)), lambda: self.plan.let(self._code(levels)))
+
+    def _code(self, levels: Sequence[Any]) -> Expr:
         plan = self.plan
         if not levels:
             return plan.when(self.missing, plan.lit(None, CODE))

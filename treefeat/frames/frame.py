@@ -81,6 +81,10 @@ class Frame(ABC):
         """A frame that later changes to this one do not reach."""
         return self
 
+    def twin(self) -> Frame | None:
+        """The same data in another of the library's objects, if that is cheap."""
+        return None
+
     def same(self, other: Frame) -> bool:
         return self.native is other.native
 
@@ -90,6 +94,9 @@ class EagerFrame(Frame):
 
     def collect(self) -> Self:
         return self
+
+    def twin(self) -> Self:
+        return self.snapshot()
 
     @abstractmethod
     def arrays(self, plan: Plan, exprs: Sequence[Expr]) -> list[NDArray[Any]]:

@@ -84,11 +84,6 @@ def any_series(values: Any) -> pl.Series:
     return values if isinstance(values, pl.Series) else from_pandas(pd.Series(values))[0]
 
 
-def numpy_dtype(type: ColumnType) -> bool:
-    """Whether pandas holds this type in a plain NumPy array."""
-    return type.kind == "float" or (type.kind in ("integer", "boolean") and type.complete)
-
-
 def to_numpy(series: pl.Series) -> NDArray[Any]:
     """With NaN for null. Filling first is several times faster than leaving that to polars' conversion."""
     if series.has_nulls():
@@ -96,21 +91,22 @@ def to_numpy(series: pl.Series) -> NDArray[Any]:
     return series.to_numpy()
 
 
-def to_block(columns: Sequence[pl.Series] | pl.DataFrame, fill: float = np.nan) -> NDArray[Any]:
-    """Columns of one dtype as the rows of a new, writable array, with one copy of each piece of each."""
-    rows = [
-        [(piece.fill_null(fill) if piece.has_nulls() else piece).to_numpy() for piece in series.get_chunks()]
-        for series in columns
-    ]
-    return np.concatenate([piece for row in rows for piece in row]).reshape(len(rows), sum(map(len, rows[0])))
+def to_block(columns: Sequence[pl.Series]) -> NDArray[Any]:
+    """Columns of one dtype as the rows of a new, writable array. Null is NaN, or 0 among integers."""
+    block = np.empty((len(columns), len(columns[0])), columns[0].clear().to_numpy().dtype)
+    for series, row in zip(columns, block, strict=True):
+        series = series.fill_null(np.nan if row.dtype.kind == "f" else 0) if series.has_nulls() else series
+        np.concatenate([piece.to_numpy() for piece in series.get_chunks()], out=row)
+    return block
 
 
-def to_pandas(series: pl.Series, type: ColumnType) -> Any:
-    if numpy_dtype(type):
-        return to_block([series])[0]
-    if type.kind == "integer":
-        missing = series.is_null().to_numpy(writable=True) if series.has_nulls() else np.zeros(len(series), bool)
-        return pd.arrays.IntegerArray(to_block([series], 0)[0], missing)
+def masked(series: pl.Series, values: NDArray[Any]) -> Any:
+    missing = series.is_null().to_numpy(writable=True) if series.has_nulls() else np.zeros(len(series), bool)
+    return pd.arrays.IntegerArray(values, missing)
+
+
+def to_extension(series: pl.Series, type: ColumnType) -> Any:
+    """A column that is not plain numbers."""
     if type.levels is not None:
         codes = series.to_physical().cast(pl.Int32).fill_null(-1).to_numpy()
         return pd.Categorical.from_codes(codes, list(type.levels), ordered=type.ordered, validate=False)

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
+from itertools import groupby
 from typing import Any, Self
 
 import pandas as pd
@@ -10,10 +12,10 @@ import polars as pl
 from numpy.typing import NDArray
 
 from treefeat.frames.frame import Frame
-from treefeat.frames.pandas_columns import from_pandas, numpy_dtype, to_block, to_pandas
+from treefeat.frames.pandas_columns import from_pandas, masked, to_block, to_extension
 from treefeat.frames.plan import Plan
 from treefeat.frames.polars_frames import MemoryFrame
-from treefeat.frames.types import ColumnType
+from treefeat.frames.types import NUMBERS, ColumnType
 
 # Before pandas 3, a write to a shallow copy reaches the original.
 _SHARING_IS_SAFE = int(pd.__version__.partition(".")[0]) >= 3
@@ -27,6 +29,7 @@ class PandasFrame(MemoryFrame):
         self.labels = native.columns.tolist()
         super().__init__(native, [str(label) for label in self.labels], len(native))
         self._converted: dict[str, tuple[pl.Series, ColumnType]] = {}
+        self._taken_from: list[object] = []
 
     def _column(self, name: str) -> pd.Series:
         position = self.positions[name]
@@ -50,26 +53,54 @@ class PandasFrame(MemoryFrame):
         return pl.DataFrame(columns or [pl.repeat(None, self.height, eager=True)])
 
     def attach(self, plan: Plan, names: Sequence[str]) -> PandasFrame:
-        new = self._new_frame(self.new_columns(plan, names), plan.types)
-        if names == self.names + new.columns.tolist() and self.native.columns.nlevels == 1:
-            result = pd.concat([self.native, new], axis=1) if new.shape[1] else self.snapshot().native
-        else:
-            columns = [new[name] if name in plan.made else self._column(name) for name in names]
-            result = pd.DataFrame(dict(enumerate(columns)), self.native.index, copy=False)
-            result = result if _SHARING_IS_SAFE else result.copy()
+        own = (
+            self.native
+            if self.native.columns.nlevels == 1
+            else self.native.set_axis(self.native.columns.to_flat_index(), axis=1)
+        )
+        parts, made = self._as_pandas(self.new_columns(plan, names), plan.types)
+        frames = [own, *parts]
+        places = {
+            name: (at, position) for at, each in enumerate([self.names, *made]) for position, name in enumerate(each)
+        }
+        # Under copy-on-write, slicing and joining copy nothing, while choosing columns from a list would.
+        pieces = []
+        for (at, _), run in groupby(enumerate(places[name] for name in names), lambda x: (x[1][0], x[1][1] - x[0])):
+            positions = [position for _, (_, position) in run]
+            whole = len(positions) == frames[at].shape[1]
+            pieces.append(frames[at] if whole else frames[at].iloc[:, positions[0] : positions[-1] + 1])
+        result = pd.concat(pieces or [own.iloc[:, :0]], axis=1)
+        result = result if _SHARING_IS_SAFE else result.copy()
+        if any(type(label) is not str for label in self.labels):
             labels = [self.labels[self.positions[name]] if name in self else name for name in names]
-            result.columns = pd.Index(labels, tupleize_cols=False)
+            result.columns = pd.Index(labels, dtype=object, tupleize_cols=False)
         result.columns.name = self.native.columns.name
         result.attrs = self.native.attrs
         return PandasFrame(result)
 
-    def _new_frame(self, new: pl.DataFrame, types: Mapping[str, ColumnType]) -> pd.DataFrame:
+    def _as_pandas(
+        self, new: pl.DataFrame, types: Mapping[str, ColumnType]
+    ) -> tuple[list[pd.DataFrame], list[list[str]]]:
+        """The columns in as few frames as their dtypes allow, since pandas pays for each; and the names in each."""
+        numbers: dict[ColumnType, list[pl.Series]] = defaultdict(list)
+        blocks: list[tuple[Any, list[str]]] = []
+        others = {}
+        for series in new:
+            type = types[series.name]
+            if type.kind in NUMBERS:
+                numbers[type].append(series)
+            else:
+                others[series.name] = to_extension(series, type)
+        for type, columns in numbers.items():
+            block = to_block(columns)
+            if type.kind == "float" or type.complete:
+                blocks.append((block.T, [series.name for series in columns]))
+            else:
+                others |= {series.name: masked(series, row) for series, row in zip(columns, block, strict=True)}
+        blocks += [(others, list(others))] if others else []
         index = self.native.index
-        distinct = {types[name] for name in new.columns}
-        if len(distinct) == 1 and numpy_dtype(distinct.pop()):  # one block, not one for each column
-            return pd.DataFrame(to_block(new).T, index, new.columns, copy=False)
-        arrays = {series.name: to_pandas(series, types[series.name]) for series in new}
-        return pd.DataFrame(arrays, index, copy=False)
+        parts = [pd.DataFrame(data, index, None if data is others else names, copy=False) for data, names in blocks]
+        return parts, [names for _, names in blocks]
 
     def rows(self, positions: NDArray[Any]) -> Self:
         return type(self)(self.native.take(positions))
@@ -84,7 +115,15 @@ class PandasFrame(MemoryFrame):
         return type(self)(pd.concat([result, column], axis=1))
 
     def snapshot(self) -> Self:
-        return type(self)(self.native.copy(deep=not _SHARING_IS_SAFE))
+        copy = type(self)(self.native.copy(deep=not _SHARING_IS_SAFE))
+        copy._taken_from = self._parts() if _SHARING_IS_SAFE else []
+        return copy
+
+    def _parts(self) -> list[object]:
+        """While a snapshot shares the data, copy-on-write replaces one of these objects at any change."""
+        return [self.native.index, self.native.columns, *(block.values for block in self.native._mgr.blocks)]
 
     def same(self, other: Frame) -> bool:
-        return isinstance(other, PandasFrame) and self.native.equals(other.native)
+        if not isinstance(other, PandasFrame):
+            return False
+        return list(map(id, self._taken_from)) == list(map(id, other._parts())) or self.native.equals(other.native)

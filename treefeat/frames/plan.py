@@ -7,8 +7,8 @@ that polars gives them (`is_null`, `floor`, `sum`, ...), and come here for all t
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Mapping, Sequence
-from typing import TYPE_CHECKING, Any, TypeAlias
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
+from typing import TYPE_CHECKING, Any, TypeAlias, TypeVar
 
 from treefeat.frames.types import CODE, FLOAT, ColumnType, integers_to
 
@@ -16,6 +16,8 @@ if TYPE_CHECKING:
     import polars as pl
 
 Expr: TypeAlias = "pl.Expr"
+
+T = TypeVar("T")
 
 _MOST_NESTED_EDGES = 31
 
@@ -29,7 +31,7 @@ class Plan(ABC):
         self.has_checks = False  # whether running it may refuse a value
         self._depths: dict[str, int] = {}
         self._roots: dict[str, Iterable[str]] = {}
-        self._values: dict[str, Expr] = {}
+        self._shared: dict[Hashable, Any] = {}
 
     def let(self, expr: Expr, slot: str | None = None) -> Expr:
         """Compute an expression once, however often the result is used."""
@@ -39,7 +41,13 @@ class Plan(ABC):
         """Make a column, which later steps of the same plan can read."""
         self.made[name] = self._place(expr)
         self.types[name] = type
-        self._values.pop(name, None)
+
+    def shared(self, name: str, key: Hashable, build: Callable[[], T]) -> T:
+        """Build something from a column once for all the steps of the plan, until the column is replaced."""
+        key = name, self.made.get(name), key
+        if key not in self._shared:
+            self._shared[key] = build()
+        return self._shared[key]
 
     def _place(self, expr: Expr, slot: str | None = None) -> str:
         slot = f"__tf{len(self._depths)}{slot or ''}"
@@ -70,11 +78,10 @@ class Plan(ABC):
 
     def values(self, name: str) -> Expr:
         """A column with null as its only missing value, and any time as whole microseconds."""
-        if name not in self._values:
-            stored, type = self.stored(name), self.types[name]
-            ready = name in self.made and type.kind == "float"  # steps emit no NaN
-            self._values[name] = stored if ready else self.canonical(stored, type)
-        return self._values[name]
+        stored, type = self.stored(name), self.types[name]
+        if name in self.made and type.kind == "float":  # steps emit no NaN
+            return stored
+        return self.shared(name, "values", lambda: self.canonical(stored, type))
 
     def finite(self, x: Expr) -> Expr:
         """The float `x`, with null for NaN and infinity."""

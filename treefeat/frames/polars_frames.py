@@ -8,6 +8,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property
 from typing import Any, Self
 
+import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
@@ -16,7 +17,7 @@ from treefeat.frames.memory_plan import MemoryPlan
 from treefeat.frames.pandas_columns import any_series, to_numpy
 from treefeat.frames.plan import Plan
 from treefeat.frames.polars_plan import PolarsPlan, Program, failed_checks, literal_column
-from treefeat.frames.polars_types import column_type
+from treefeat.frames.polars_types import column_type, polars_dtype
 from treefeat.frames.types import ColumnType
 
 _STREAMING_ROWS = 50_000  # from here on, splitting the rows among cores repays its start-up
@@ -107,6 +108,14 @@ class MemoryFrame(EagerFrame):
         return _sample(pl.DataFrame({name: self.series(name) for name in names}).lazy(), rows, seed, present)
 
 
+def _shared(a: pl.Series, b: pl.Series) -> bool:
+    """Whether long columns of numbers are the same memory, which polars copies before it writes to it."""
+    if len(a) < _STREAMING_ROWS or not (a.dtype.is_float() or a.dtype.is_signed_integer()) or a.dtype == pl.Int128:
+        return False
+    alike = a.null_count() == b.null_count() and a.chunk_lengths() == b.chunk_lengths()
+    return alike and all(np.shares_memory(a.slice(at, 1).to_numpy(), b.slice(at, 1).to_numpy()) for at in (0, -1))
+
+
 def _is_finite(series: pl.Series) -> bool:
     return math.isfinite(series.sum())
 
@@ -160,7 +169,7 @@ class PolarsFrame(MemoryFrame):
         if not isinstance(other, PolarsFrame) or (self.names, self.height) != (other.names, other.height):
             return False
         pairs = zip(self.native, other.native, strict=True)
-        return all(a.dtype == b.dtype and (a.dtype == pl.Object or a.equals(b)) for a, b in pairs)
+        return all(a.dtype == b.dtype and (a.dtype == pl.Object or _shared(a, b) or a.equals(b)) for a, b in pairs)
 
 
 class LazyFrame(Frame):
@@ -168,13 +177,13 @@ class LazyFrame(Frame):
     native: pl.LazyFrame
     engine = "lazy polars"
 
-    def __init__(self, native: pl.LazyFrame, names: Sequence[str] | None = None) -> None:
-        self.native = native
-        super().__init__(native, self.schema.names() if names is None else names)
+    def __init__(self, native: pl.LazyFrame, schema: Mapping[str, pl.DataType] | None = None) -> None:
+        """A known `schema` saves resolving the whole query again after each step."""
+        self.schema = native.collect_schema() if schema is None else schema
+        super().__init__(native, list(self.schema))
 
-    @cached_property
-    def schema(self) -> pl.Schema:
-        return self.native.collect_schema()
+    def twin(self) -> LazyFrame:
+        return LazyFrame(self.native.clone(), self.schema)
 
     def type(self, name: str) -> ColumnType:
         return column_type(self.schema[name])
@@ -185,7 +194,8 @@ class LazyFrame(Frame):
     def attach(self, plan: Plan, names: Sequence[str]) -> LazyFrame:
         assert isinstance(plan, PolarsPlan)
         program = plan.program_for(names)
-        return LazyFrame(program.prepare(self.native).select(program.results), names)
+        schema = {name: polars_dtype(plan.types[name]) if name in plan.made else self.schema[name] for name in names}
+        return LazyFrame(program.prepare(self.native).select(program.results), schema)
 
     def aggregate(self, plan: Plan, queries: Sequence[Query]) -> list[Table]:
         return _aggregate(self.native, plan, queries, few_rows=False)

@@ -94,6 +94,9 @@ class PolarsPlan(Plan):
     def column(self, slot: str) -> pl.Expr:
         return pl.col(slot)
 
+    def let(self, expr: pl.Expr, slot: str | None = None) -> pl.Expr:
+        return expr if slot is None and expr.meta.is_column() else super().let(expr, slot)
+
     def source(self, name: str) -> pl.Expr:
         return self.let(literal_column(name)) if _is_pattern(name) else pl.col(name)
 
@@ -115,6 +118,8 @@ class PolarsPlan(Plan):
     def lit(self, value: Any, type: ColumnType) -> pl.Expr:
         if type.kind in TIMES:
             return self.cast(pl.lit(value, pl.Int64), type)
+        if isinstance(value, float):  # given a dtype, polars makes a Series for each
+            return pl.lit(value).cast(polars_dtype(type))
         return (
             _integer(value, type.bits) if type.kind == "integer" and type.signed else pl.lit(value, polars_dtype(type))
         )

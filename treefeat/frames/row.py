@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import datetime as dt
 from collections.abc import Iterable, Mapping
 from typing import Any
 
@@ -12,18 +13,26 @@ from treefeat.frames.frame import Frame
 from treefeat.frames.pandas_columns import from_pandas
 from treefeat.frames.polars_frames import PolarsFrame
 
-_DTYPES = {str: pl.String(), float: pl.Float64(), bool: pl.Boolean(), type(None): pl.Null()}
+_DTYPES = {str: pl.String(), float: pl.Float64(), bool: pl.Boolean(), dt.date: pl.Date(), type(None): pl.Null()}
+_INTEGER, _DATETIME = pl.Int64(), pl.Datetime("us")
 
 
-def _series(name: str, value: Any) -> pl.Series:
-    dtype = pl.Int64() if type(value) is int and abs(value) < 2**63 else _DTYPES.get(type(value))
-    if dtype is not None:
-        return pl.Series(name, [value], dtype)
-    return from_pandas(pd.Series([value]))[0].alias(name)
+def _plain_dtype(value: Any) -> pl.DataType | None:
+    if type(value) is int:
+        return _INTEGER if abs(value) < 2**63 else None
+    return _DATETIME if type(value) is dt.datetime and not value.tzinfo else _DTYPES.get(type(value))
 
 
 def row_frame(row: Mapping[Any, Any]) -> PolarsFrame:
-    return PolarsFrame(pl.DataFrame({str(key): _series(str(key), value) for key, value in row.items()}))
+    """Python's own values are converted in one call, and any others as pandas would hold them."""
+    values = {str(key): value for key, value in row.items()}
+    dtypes = {name: _plain_dtype(value) for name, value in values.items()}
+    others = [name for name, dtype in dtypes.items() if dtype is None]
+    cells = [None if dtypes[name] is None else value for name, value in values.items()]
+    frame = pl.DataFrame([cells], {name: dtype or pl.Null() for name, dtype in dtypes.items()}, orient="row")
+    if others:
+        frame = frame.with_columns(from_pandas(pd.Series([values[name]]))[0].alias(name) for name in others)
+    return PolarsFrame(frame)
 
 
 def frame_row(frame: Frame, row: Mapping[Any, Any], changed: Iterable[str] | None) -> dict[Any, Any]:

@@ -9,9 +9,8 @@ from typing import TYPE_CHECKING, Any, Unpack
 from treefeat.errors import TreefeatError, blame, check_count, listing, quote
 from treefeat.evaluation.comparison import compare_feature_sets
 from treefeat.evaluation.feature_sets import feature_sets
-from treefeat.frames import wrap
 from treefeat.frames.frame import Frame, Table
-from treefeat.history import History, history_of
+from treefeat.history import History, open_frame
 from treefeat.methods import Task
 from treefeat.reports import held_out
 from treefeat.reports.bin_table import bin_table
@@ -46,8 +45,7 @@ class Plots:
                 import matplotlib  # noqa: F401
             except ImportError:
                 raise TreefeatError('plots need matplotlib. Install the plot extra: "treefeat[plot]".') from None
-            frame = wrap(self._native)
-            yield frame, history_of(frame)
+            yield open_frame(self._native)
 
     def target(
         self,

@@ -6,7 +6,6 @@ import math
 import os
 import unicodedata
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from copy import copy
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -24,11 +23,11 @@ from treefeat.frames.types import FLAG, FLOAT, ISO, NUMBERS, TEXT, TEXTS, Column
 from treefeat.frames.values import sorted_levels
 from treefeat.steps.step import Step
 from treefeat.steps.target import Target, describe_target
+from treefeat.threads import map_columns
 
 SAMPLE_ROWS = 1_000_000
 _MOST_TYPED_LEVELS = 5_000
-_BATCH_CELLS = 8_000_000
-_THREADED_ROWS = 50_000
+_BATCH_CELLS = 2_000_000
 
 T = TypeVar("T")
 Floats = NDArray[np.float64]
@@ -274,12 +273,10 @@ class Sample:
 
     def each(self, exprs: Mapping[str, Expr], work: Callable[[str, Floats], T]) -> dict[str, T]:
         """Work on each expression's values: a few at a time, to save memory, and on every core if they are long."""
-        names, size = list(exprs), max(_BATCH_CELLS // max(self.frame.height, 1), 1)
+        names, size = list(exprs), max(_BATCH_CELLS // max(self.frame.height, 1), os.cpu_count() or 1)
         results: list[T] = []
-        with ThreadPoolExecutor(min(size, os.cpu_count() or 1)) as pool:  # NumPy releases the interpreter's lock
-            run: Any = pool.map if self.frame.height >= _THREADED_ROWS and len(names) > 1 else map
-            for batch in (names[start : start + size] for start in range(0, len(names), size)):
-                results += run(work, batch, self.arrays([exprs[name] for name in batch]))
+        for batch in (names[start : start + size] for start in range(0, len(names), size)):
+            results += map_columns(work, batch, self.arrays([exprs[name] for name in batch]), rows=self.frame.height)
         return dict(zip(names, results, strict=True))
 
     def numbers(self, name: str) -> Floats:

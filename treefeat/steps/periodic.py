@@ -17,6 +17,7 @@ from treefeat.steps.calendar import CLOCK_PARTS, DATE_PARTS, PARTS, Calendar, ho
 from treefeat.steps.data import Data
 from treefeat.steps.step import ColumnStep
 
+_SEARCH_ROWS = 250_000
 _NATURAL_DAYS = (1 / 24, 1, 7, 365.2425 / 12, 365.2425)
 _DEFAULT_PARTS = {"date": DATE_PARTS, "datetime": DATE_PARTS + CLOCK_PARTS, "time": CLOCK_PARTS}
 
@@ -86,7 +87,7 @@ class Periodic(ColumnStep):
         """A cycle's `length` and the `unit` of its values, both in microseconds for times."""
         timed = data.types[name].kind in TIMES
         if period == "auto":
-            sample = data.sample()
+            sample = data.sample(_SEARCH_ROWS)
             unit = DAY if timed else 1
             x = sample.arrays([sample.data.plan.cast(_position(sample.data.column(name)), FLOAT)])[0] / unit
             found = find_period(*sample.series(x), natural=_NATURAL_DAYS if timed else ())
