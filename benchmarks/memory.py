@@ -4,6 +4,7 @@ import multiprocessing
 import re
 import tempfile
 import time
+import warnings
 from pathlib import Path
 
 import polars as pl
@@ -30,8 +31,6 @@ def size(frame):
 
 def peak_over_data(name, kind):
     """The input plus the most that the process grew by, over the input plus the output."""
-    import warnings
-
     warnings.simplefilter("ignore")
     load = synthetic(1_000_000)
     frame = load.frame.to_pandas() if kind == "pandas" else load.frame

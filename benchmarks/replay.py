@@ -9,7 +9,13 @@ from gators import discretizers, encoders, feature_generation, feature_generatio
 from gators.pipeline import Pipeline
 from sklearn.compose import make_column_transformer
 from sklearn.impute import SimpleImputer
-from sklearn.preprocessing import FunctionTransformer, KBinsDiscretizer, OneHotEncoder, OrdinalEncoder, PolynomialFeatures
+from sklearn.preprocessing import (
+    FunctionTransformer,
+    KBinsDiscretizer,
+    OneHotEncoder,
+    OrdinalEncoder,
+    PolynomialFeatures,
+)
 
 from benchmarks.timing import KINDS, as_kinds, finished, heading, ms, race, ratio, row
 from benchmarks.workloads import eight_steps, flights, synthetic
@@ -80,7 +86,9 @@ def one_row():
         (SimpleImputer(), ["g0"]),
     ).fit(frame.to_pandas())
     steps = [
-        feature_generation_dt.OrdinalFeatures(subset=["t0"], components=["day_of_week", "month", "hour"], drop_columns=True),
+        feature_generation_dt.OrdinalFeatures(
+            subset=["t0"], components=["day_of_week", "month", "hour"], drop_columns=True
+        ),
         discretizers.EqualSizeDiscretizer(subset=["x0"], num_bins=10, as_numerics=True),
         feature_generation.MathFeatures(groups=[["x1", "x2"]], func=["mul"]),
         encoders.OneHotEncoder(subset=["k0"]),
@@ -90,7 +98,10 @@ def one_row():
     gators = Pipeline(steps=[(str(number), step) for number, step in enumerate(steps)]).fit(frame)
     rows = as_kinds(frame.head(1)) | {"dict": frame.row(0, named=True)}
     runners = {kind: lambda each=each: finished(ours.transform(each)) for kind, each in rows.items()}
-    peers = {"scikit-learn": lambda: scikit.transform(rows["pandas"]), "gators": lambda: gators.transform(rows["polars"])}
+    peers = {
+        "scikit-learn": lambda: scikit.transform(rows["pandas"]),
+        "gators": lambda: gators.transform(rows["polars"]),
+    }
     times, results = race(runners | peers, seconds=1)
     assert all(results[peer].shape == results["polars"].shape for peer in peers)
     heading("Replay of six steps on one row: how many times faster", "beside", "target", *rows)

@@ -1,9 +1,9 @@
 """What ten times the rows, the columns, the levels or the steps costs."""
 
 import re
-from functools import cache
+from functools import cache, partial
 
-from benchmarks.timing import heading, race, ratio, row
+from benchmarks.timing import as_kinds, heading, race, ratio, row
 from benchmarks.workloads import synthetic
 from treefeat import Recipe
 
@@ -63,19 +63,23 @@ def growth(small, large):
 def chain(frame, steps):
     for number in range(steps):
         frame = frame.tf.periodic("x0", number + 2)
-    return frame
+    return frame.tf.collect()
+
+
+def replay(recipe, frame):
+    return recipe.transform(frame).tf.collect()
 
 
 def main(only):
     heading("Ten times the size: how many times the time, on polars", "method", *SMALL_AND_LARGE)
     for name, make in METHODS.items():
         if re.search(only, name):
-            runs = [[lambda r=make(load), f=load.frame: r.fit_transform(f) for load in loads(axis)] for axis in SMALL_AND_LARGE]
+            runs = [[partial(make(load).fit_transform, load.frame) for load in loads(axis)] for axis in SMALL_AND_LARGE]
             row(name, *(growth(*pair) for pair in runs))
     if re.search(only, "steps"):
-        heading("100 steps against 10, on 200,000 rows", "frame", "chain", "replay")
-        polars = loads("levels")[0].frame
-        for kind, frame in {"pandas": polars.to_pandas(), "polars": polars, "lazy": polars.lazy()}.items():
-            chains = [lambda f=frame, n=n: chain(f, n).tf.collect() for n in (10, 100)]
-            replays = [lambda f=frame, r=chain(frame, n).tf.recipe(): r.transform(f).tf.collect() for n in (10, 100)]
-            row(kind, growth(*chains), growth(*replays))
+        heading("100 steps against 10", "frame", "rows", "chain", "replay")
+        for load in loads("rows"):
+            for kind, frame in as_kinds(load.frame).items():
+                chains = [partial(chain, frame, steps) for steps in (10, 100)]
+                replays = [partial(replay, run().tf.recipe(), frame) for run in chains]
+                row(kind, f"{load.frame.height:,}", growth(*chains), growth(*replays))

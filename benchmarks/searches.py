@@ -42,7 +42,9 @@ def bins(method, target, rows):
         peers = {"optbinning": lambda: binning(**limits).fit_transform(x, y, metric="indices")}
     else:
         tree = DecisionTreeClassifier if target == "y" else DecisionTreeRegressor
-        peers = {"scikit-learn": lambda: tree(max_leaf_nodes=10, min_samples_leaf=0.05).fit(x[:, None], y).apply(x[:, None])}
+        peers = {
+            "scikit-learn": lambda: tree(max_leaf_nodes=10, min_samples_leaf=0.05).fit(x[:, None], y).apply(x[:, None])
+        }
 
     def agree(ours, theirs):
         return explained(ours[:, -1].to_numpy(), y) > 0.98 * explained(theirs, y)

@@ -28,13 +28,13 @@ def equal(ours, theirs):
     return ours.shape == theirs.shape and np.allclose(ours, theirs, equal_nan=True)
 
 
-def related(least):
+def related(least, extra=0):
     """Each of our columns has a twin among theirs, up to numbering, sampling, smoothing or the side of an edge."""
 
     def check(ours, theirs):
-        if ours.shape != theirs.shape:
+        if theirs.shape[1] not in (ours.shape[1], ours.shape[1] + extra):
             return False
-        varying = [matrix[:20_000, matrix.std(axis=0) > 0][:, :50] for matrix in (ours, theirs)]
+        varying = [matrix[:20_000, matrix.std(axis=0) > 0] for matrix in (ours, theirs)]
         twins = np.corrcoef(*varying, rowvar=False)[: varying[0].shape[1], varying[0].shape[1] :]
         return twins.max(axis=1).min() >= least
 
@@ -80,7 +80,7 @@ def jobs(load):
     order = load.frame[levels[0]].unique().sort().to_list()
     few, top = numbers[:32], max(len(numbers) // 50, 2)
     pairs = [list(pair) for pair in combinations(few, 2)]
-    onehot = levels[:25]
+    onehot, products = levels[:25], {"interaction_only": True, "include_bias": False, "order": "F"}
 
     def kbins(strategy, **settings):
         return lambda: preprocessing.KBinsDiscretizer(10, encode="ordinal", strategy=strategy, **settings)
@@ -95,7 +95,7 @@ def jobs(load):
             ),
         },
         {"gators": lambda: feature_generation_dt.OrdinalFeatures(components=their_parts, drop_columns=True)},
-        lambda ours, theirs: related(0.999)(ours, theirs) or theirs.shape[1] == ours.shape[1] * 6 // 5,  # skrub adds the year
+        related(0.999, extra=len(moments)),  # skrub adds the year
     )  # fmt: skip
     yield "periodic, sin and cos", Job(
         numbers,
@@ -140,7 +140,7 @@ def jobs(load):
     yield "cross, products", Job(
         few,
         Recipe().cross(few),
-        {"scikit-learn": lambda: preprocessing.PolynomialFeatures(interaction_only=True, include_bias=False, order="F")},
+        {"scikit-learn": lambda: preprocessing.PolynomialFeatures(**products)},
         {
             "gators": lambda: feature_generation.MathFeatures(groups=pairs, func=["mul"]),
             "polars-ds": lambda: PolarsDs(lambda b: b.polynomial_features(few, 2, interaction_only=True)),

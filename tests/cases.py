@@ -148,6 +148,16 @@ def recipe_for(case):
     return recipe
 
 
+def fitted(case, kind="polars"):
+    """The case's recipe fitted on this kind of frame, and its training features. Tests must not change them."""
+    return _fitted(case, kind)
+
+
+@functools.cache
+def _fitted(case, kind):
+    return fit(recipe_for(case), kind)
+
+
 def _extended(recipe, verb, settings):
     try:
         return fit(getattr(recipe, verb)(**settings))[0]

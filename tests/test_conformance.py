@@ -10,7 +10,7 @@ import polars as pl
 import pytest
 
 import treefeat
-from tests.cases import CASES, FUNCTIONS, ROWS, TARGETS, fit, recipe_for, sample
+from tests.cases import CASES, FUNCTIONS, ROWS, TARGETS, fit, fitted, recipe_for, sample
 from tests.frames import KINDS, as_kind, assert_same, columns, dtypes, names
 from treefeat.steps.step import flatten
 
@@ -25,10 +25,10 @@ def made(recipe):
 
 
 def test_kinds_of_frame_agree(case):
-    expected_recipe, expected = fit(recipe_for(case))
+    expected_recipe, expected = fitted(case)
     replayed = expected_recipe.transform(sample(1))
     for kind in KINDS:
-        recipe, result = fit(recipe_for(case), kind)
+        recipe, result = fitted(case, kind)
         assert type(result) is type(as_kind(kind, sample()))
         assert_same(result, expected)
         assert_same(recipe.transform(as_kind(kind, sample(1))), replayed)
@@ -49,7 +49,7 @@ def test_input_is_unchanged_and_keeps_its_index(case):
 
 
 def test_replay_equals_fit(case):
-    recipe, result = fit(recipe_for(case))
+    recipe, result = fitted(case)
     out_of_fold = [name for name in names(result) if "_target_" in name]
     replayed = recipe.transform(sample())
     assert replayed.schema == result.schema
@@ -57,7 +57,7 @@ def test_replay_equals_fit(case):
 
 
 def test_replay_needs_only_what_it_reads(case):
-    recipe, _ = fit(recipe_for(case))
+    recipe, _ = fitted(case)
     assert not set(recipe.needs) & set(TARGETS)
     expected = recipe.transform(sample(1))
     result = recipe.transform(sample(1).drop(TARGETS)[:, ::-1])
@@ -70,7 +70,7 @@ def only(wanted, by_name):
 
 
 def test_a_row_alone_equals_that_row_in_a_batch(case, kind):
-    recipe, _ = fit(recipe_for(case), kind)
+    recipe, _ = fitted(case, kind)
     new = made(recipe)
     batch = recipe.transform(as_kind(kind, sample(1)))
     expected = only(new, columns(batch))
@@ -85,7 +85,7 @@ def test_a_row_alone_equals_that_row_in_a_batch(case, kind):
 
 
 def test_zero_rows(case, kind):
-    recipe, result = fit(recipe_for(case), kind)
+    recipe, result = fitted(case, kind)
     empty = recipe.transform(as_kind(kind, sample().clear()))
     assert columns(empty) == {name: [] for name in names(result)}
     assert only(made(recipe), dtypes(empty)) == only(made(recipe), dtypes(result))
@@ -103,7 +103,7 @@ def test_fitting_on_too_few_rows_works_or_explains(case, kind, rows):
 
 
 def test_missing_stays_missing_and_nothing_is_infinite(case):
-    recipe, _ = fit(recipe_for(case))
+    recipe, _ = fitted(case)
     frame = sample(1).with_columns(x=pl.Series(np.resize([np.inf, -np.inf, 1e308, np.nan, 0.0], ROWS)))
     source, result = columns(frame), columns(recipe.transform(frame))
     for step in flatten(recipe.fitted.steps):
@@ -123,7 +123,7 @@ def test_missing_stays_missing_and_nothing_is_infinite(case):
 
 
 def test_lazy_stays_lazy_with_a_true_schema(case, tmp_path):
-    recipe, _ = fit(recipe_for(case), "lazy")
+    recipe, _ = fitted(case, "lazy")
     sample(1).write_parquet(tmp_path / "in.parquet")
     result = recipe.transform(pl.scan_parquet(tmp_path / "in.parquet"))
     assert result.collect_schema() == result.collect().schema == recipe.transform(sample(1)).schema
@@ -133,7 +133,7 @@ def test_lazy_stays_lazy_with_a_true_schema(case, tmp_path):
 
 
 def test_save_load_and_pickle(case, tmp_path):
-    recipe, _ = fit(recipe_for(case))
+    recipe, _ = fitted(case)
     recipe.save(tmp_path / "recipe.json")
     loaded = treefeat.load(tmp_path / "recipe.json", functions=FUNCTIONS)
     expected = recipe.transform(sample(1))
@@ -141,16 +141,16 @@ def test_save_load_and_pickle(case, tmp_path):
         assert other.transform(sample(1)).equals(expected)
         assert repr(other).replace(', name="double_count"', "") == repr(recipe)
         assert other.describe().equals(recipe.describe())
-    assert_same(fit(loaded)[1], fit(recipe)[1])
+    assert_same(fit(loaded)[1], fitted(case)[1])
 
 
 def test_the_printed_recipe_is_code_that_makes_it(case):
-    recipe, result = fit(recipe_for(case))
+    recipe, result = fitted(case)
     assert_same(fit(eval(repr(recipe), {"treefeat": treefeat, **FUNCTIONS}))[1], result)
 
 
 def test_names_suit_the_boosters_and_carry_the_mark(case):
-    recipe, _ = fit(recipe_for(case))
+    recipe, _ = fitted(case)
     for step in flatten(recipe.fitted.steps):
         for name in step.outputs.keys() - set(sample().columns):
             assert not set(name) & set('[]<,:{}" ')

@@ -57,7 +57,7 @@ def compute(native, build):
 
 def check(engine, data, build):
     data = data.with_columns(id=pl.int_range(data.height))
-    actual, expected = engine.collect(compute(engine.frame(data), build)), compute(data, build)
+    actual, expected = engine.collect(compute(engine.frame(data), build)), compute(data.lazy(), build).collect()
     assert_same_rows(actual, expected, "id")
     nans = [frame.sort("id").select(pl.col(pl.Float64).is_nan()).to_dicts() for frame in (actual, expected)]
     assert nans[0] == nans[1]

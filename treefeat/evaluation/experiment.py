@@ -11,12 +11,13 @@ import numpy as np
 from treefeat.driver.fitting import fit_step
 from treefeat.driver.replay import Replay
 from treefeat.errors import TreefeatError, check_count, quote
-from treefeat.evaluation.folds import Fold, Named, Rows, implied_time, make_folds, set_aside
+from treefeat.evaluation.folds import Fold, Named, Rows, make_folds, set_aside
 from treefeat.evaluation.models import Examples, Predict, calibrated, fit_model, needs_set_aside
 from treefeat.frames.frame import EagerFrame, Frame
-from treefeat.frames.types import DATES, NUMBERS, ORDERED, ColumnType
+from treefeat.frames.types import NUMBERS, ColumnType
 from treefeat.history import History
 from treefeat.settings import column_name, column_names, plain
+from treefeat.steps.clock import find_clock
 from treefeat.steps.data import Context, Data, Floats, Sample
 from treefeat.steps.encoding import Encoding, learn_encoding, model_matrix
 from treefeat.steps.pipe import Pipe
@@ -97,7 +98,9 @@ class Experiment:
         self.y, self.offsets = sample.labels[kept], offsets[kept]
         self.weights = None if sample.weights is None else sample.weights[kept]
         grouped = _groups(sample, roles.get("groups"))
-        timed = _times(sample, roles.get("time"), cv if time is None and not grouped else None)
+        implied = time is None and not grouped and isinstance(cv, int)
+        clock = find_clock(sample, roles.get("time")) if implied or "time" in roles else None
+        timed = None if clock is None else (clock, sample.numbers(clock))
         timed, grouped = (each and (each[0], each[1][kept]) for each in (timed, grouped))
         self.groups = grouped[1] if grouped else None
         self.folds, self.split = make_folds(self.y, self.target, cv, timed, grouped, seed)
@@ -165,19 +168,6 @@ def _groups(sample: Sample, name: str | None) -> Named | None:
         return None
     data = sample.data
     return name, sample.arrays([data.column(name).code(data.levels([name])[name].values).fill_null(-1)])[0]
-
-
-def _times(sample: Sample, name: str | None, cv: Any) -> Named | None:
-    """The named time column or, given a number of folds, the date column that the rows are sorted by."""
-    data = sample.data
-    if name is not None:
-        data.detect_dates([name])
-        data.expect(name, ORDERED, "time= needs dates, ISO text or numbers. Convert it first.")
-        return name, sample.numbers(name)
-    if not isinstance(cv, int):
-        return None
-    data.detect_dates(data.columns)
-    return implied_time({each: sample.numbers(each) for each in data.columns if data.types[each].kind in DATES}, cv)
 
 
 def refit(

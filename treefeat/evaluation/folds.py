@@ -2,14 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from treefeat.algorithms.edges import quantile_edges
-from treefeat.errors import TreefeatError, check_count, quote, warn
+from treefeat.errors import TreefeatError, check_count, quote
 from treefeat.steps.data import Floats
 from treefeat.steps.target import Target
 
@@ -73,21 +72,6 @@ def _forward(name: str, times: Floats, cv: int) -> list[Fold]:
     if stretch.max() < 2:
         raise TreefeatError(f"column {quote(name)} holds too few moments to go forward along. Pass time=False.")
     return [Fold(np.flatnonzero(stretch < k), np.flatnonzero(stretch == k)) for k in range(1, stretch.max() + 1)]
-
-
-def implied_time(dates: Mapping[str, Floats], cv: int) -> Named | None:
-    """The date column that the rows are sorted by. If there are dates but no such column, warn."""
-    varying = {name: times for name, times in dates.items() if len(np.unique(times[~np.isnan(times)])) > 1}
-    for name, times in varying.items():
-        steps = np.diff(times)
-        if ((steps >= 0).all() or (steps <= 0).all()) and np.count_nonzero(steps) >= min(cv, 2):
-            return name, times
-    for name in list(varying)[:1]:
-        warn(
-            f"evaluate: the frame has the date column {quote(name)}, but its rows are shuffled into folds, which "
-            f"flatters features of time. Pass time={quote(name)} to go forward in time, or time=False to shuffle."
-        )
-    return None
 
 
 def set_aside(train: Rows, groups: Floats | None, seed: int) -> tuple[Rows, Rows]:

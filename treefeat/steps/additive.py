@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import pairwise
 from typing import Any
@@ -12,10 +12,11 @@ import numpy as np
 from treefeat.algorithms.additive import fit_additive, most_coefficients
 from treefeat.errors import TreefeatError, check_count, check_limit, listing, quote
 from treefeat.frames.column import Column
-from treefeat.frames.plan import Expr, Plan
+from treefeat.frames.plan import Expr
 from treefeat.frames.types import FLOAT, TEXTS
 from treefeat.steps.data import Data
 from treefeat.steps.step import Description, Feature, FittedStep, Learned, Read, Step
+from treefeat.steps.sums import total
 
 _SAMPLE_ROWS = 200_000
 
@@ -63,7 +64,7 @@ class Additive(Step):
         plan = read(next(iter(terms))).plan
         effects = [list(_effects(read(name), term)) for name, term in terms.items()]
         for (name, intercept), parts in zip(learned["intercepts"].items(), zip(*effects, strict=True), strict=True):
-            yield Feature(name, _total(plan, parts) + intercept, FLOAT, tuple(terms))
+            yield Feature(name, total(plan, parts) + intercept, FLOAT, tuple(terms))
 
     def describe(self, fitted: FittedStep) -> Iterator[Description]:
         for name, term in fitted.learned["terms"].items():
@@ -87,9 +88,3 @@ def _effects(column: Column, term: dict[str, Any]) -> Iterator[Expr]:
             ]
             value = sum(rises, plan.lit(effects[0], FLOAT))
         yield plan.when(column.missing, plan.lit(missing, FLOAT), value)
-
-
-def _total(plan: Plan, parts: Sequence[Expr]) -> Expr:
-    """Summed by halves, since engines limit how deeply an expression may nest."""
-    middle = len(parts) // 2
-    return _total(plan, parts[:middle]) + _total(plan, parts[middle:]) if middle else plan.let(parts[0])

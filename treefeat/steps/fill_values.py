@@ -26,20 +26,22 @@ def count_gaps(data: Data) -> dict[str, Gaps]:
     stats: dict[tuple[str, str], Expr] = {}
     for name in data.columns:
         column, flag = data.column(name), safe(f"{name}_missing")
-        stats[name, "count"] = plan.count() - column.values.count()
+        stats[name, "known"] = column.values.count()
         if column.type.kind in TEXTS:
             stats |= {(name, level): plan.cast(column.text == level, FLAG).max() for level in _OWN_LEVELS}
         if flag in data.types and data.types[flag].kind in NUMBERS:
             agrees = data.column(flag).number == plan.cast(column.missing, FLOAT)
             stats[name, "flagged"] = plan.cast(agrees.fill_null(False), FLAG).min()
-    found = dict(zip(stats, data.summary(list(stats.values())), strict=True))
+    rows, *values = data.summary([plan.count(), *stats.values()]) if stats else [0]
+    found = dict(zip(stats, values, strict=True))
 
     def own_level(name: str) -> str | None:
         free = [level for level in _OWN_LEVELS if not found.get((name, level))] or _OWN_LEVELS
         return free[0] if data.types[name].kind in TEXTS else None
 
     return {
-        name: Gaps(found[name, "count"], own_level(name), bool(found.get((name, "flagged")))) for name in data.columns
+        name: Gaps(rows - found[name, "known"], own_level(name), bool(found.get((name, "flagged"))))
+        for name in data.columns
     }
 
 

@@ -13,10 +13,11 @@ from treefeat.algorithms.suggestions.candidates import Problem
 from treefeat.algorithms.suggestions.search import STAGES, Selection
 from treefeat.algorithms.suggestions.trials import split_rows
 from treefeat.errors import TreefeatError, check_count, quote
-from treefeat.frames.types import DATES, ORDERED, TEXTS, TIMES
+from treefeat.frames.types import DATES, TEXTS, TIMES
 from treefeat.frames.values import DAY
 from treefeat.progress import progress
 from treefeat.steps.calendar import CLOCK_PARTS, DATE_PARTS, PARTS, Calendar, holiday_days
+from treefeat.steps.clock import find_clock
 from treefeat.steps.data import Data, Floats, Sample
 from treefeat.steps.step import Search
 from treefeat.steps.suggested_calls import MOST_CLASSES, Calls
@@ -66,7 +67,7 @@ class Suggest(Search):
         names = data.columns
         sample = data.sample(int(np.clip(_SAMPLE_CELLS / max(len(names), 1), *_SAMPLE_ROWS)))
         sample.data.detect_dates([*names, *self._roles])
-        clock = self._clock(sample)
+        clock = None if self.time is False or self.groups else find_clock(sample, self.time, allow_gaps=True)
         times = None if clock is None else sample.numbers(clock)
         rows = np.random.default_rng(self.seed).permutation(len(sample.y))
         rows = rows if times is None else rows[np.isfinite(times[rows])]
@@ -91,27 +92,6 @@ class Suggest(Search):
                 break
             stage(selection)
         return calls.making(selection.result())
-
-    def _clock(self, sample: Sample) -> str | None:
-        """The column to go forward along: the named one, or else the date that the rows are sorted by."""
-        data = sample.data
-        if isinstance(self.time, str):
-            data.expect(self.time, ORDERED, "time= needs dates, ISO text or numbers. Convert it first.")
-            return self.time
-        if self.time is False or self.groups:
-            return None
-        dates = {name: sample.numbers(name) for name in data.columns if data.types[name].kind in DATES}
-        steps = {name: np.diff(x[~np.isnan(x)]) for name, x in dates.items()}
-        varying = [name for name in steps if np.count_nonzero(steps[name]) >= 2]
-        for name in varying:
-            if (steps[name] >= 0).all() or (steps[name] <= 0).all():
-                return name
-        for name in varying[:1]:
-            data.note(
-                f"the frame has the date column {quote(name)}, but its rows are shuffled into folds, which flatters "
-                f"features of time. Pass time={quote(name)} to go forward in time, or time=False to shuffle."
-            )
-        return None
 
 
 def _problem(sample: Sample, rows: Any, clock: str | None, holidays: Sequence[int]) -> Problem:

@@ -81,11 +81,14 @@ class SqlFrame(Frame):
     def plan(self, types: Mapping[str, ColumnType]) -> SqlPlan:
         return SqlPlan(types, self.dialect)
 
+    def _layers(self, plan: SqlPlan, wanted: Sequence[Any]) -> list[dict[str, str]]:
+        return plan.layers(wanted)
+
     def _run(self, plan: Plan, wanted: Iterable[Any]) -> Any:
         """The query, with the slots that these expressions read."""
         assert isinstance(plan, SqlPlan)
         query = self._start()
-        for layer in plan.layers(wanted):
+        for layer in self._layers(plan, list(wanted)):
             query = self._project(query, ["*", *(f"{text} AS {slot}" for slot, text in layer.items())])
         return query
 

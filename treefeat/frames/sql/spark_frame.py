@@ -8,6 +8,8 @@ from typing import Any
 
 from treefeat.frames.sql.dialects import SPARK
 from treefeat.frames.sql.frame import SqlFrame
+from treefeat.frames.sql.inlining import inlined
+from treefeat.frames.sql.plan import SqlPlan
 from treefeat.frames.types import BOOLEAN, EMPTY, FLOAT, FLOAT32, OTHER, TEXT, ColumnType
 
 _TYPES = {
@@ -37,6 +39,10 @@ class SparkFrame(SqlFrame):
     def _start(self) -> Any:
         plain = [SPARK.identifier(name).strip("`") for name in self.names]
         return self.native if plain == self.names else self.native.toDF(*plain)
+
+    def _layers(self, plan: SqlPlan, wanted: Sequence[Any]) -> list[dict[str, str]]:
+        stages: Any = plan.live_stages(wanted)
+        return inlined(stages, {root for expr in wanted for root in expr.roots})
 
     def _project(self, query: Any, columns: Sequence[str]) -> Any:
         return query.selectExpr(*columns)
