@@ -34,7 +34,7 @@ def related(least, extra=0):
     def check(ours, theirs):
         if theirs.shape[1] not in (ours.shape[1], ours.shape[1] + extra):
             return False
-        varying = [matrix[:20_000, matrix.std(axis=0) > 0] for matrix in (ours, theirs)]
+        varying = [matrix[:: len(matrix) // 20_000 + 1, matrix.std(axis=0) > 0] for matrix in (ours, theirs)]
         twins = np.corrcoef(*varying, rowvar=False)[: varying[0].shape[1], varying[0].shape[1] :]
         return twins.max(axis=1).min() >= least
 
