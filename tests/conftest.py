@@ -1,7 +1,10 @@
 import functools
 import os
 
-os.environ.setdefault("OMP_NUM_THREADS", "1")  # the data is small, and tests may run side by side
+# The data is small, and tests run side by side.
+os.environ.setdefault("OMP_NUM_THREADS", "1")
+os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+os.environ.setdefault("POLARS_MAX_THREADS", "1")
 
 import pytest
 from hypothesis import settings

@@ -60,12 +60,19 @@ def same_draws(monkeypatch):
 
 
 def test_fit(case, engine, same_draws):
-    """Each column costs several queries, so the columns take turns, unless TREEFEAT_EVERY_COLUMN is set."""
+    """Each fit costs several queries, so the columns take turns, and Spark fits two cases of each method.
+
+    With TREEFEAT_EVERY_COLUMN set, both engines fit every case on every column.
+    """
+    everything = os.environ.get("TREEFEAT_EVERY_COLUMN")
+    siblings = [each for each in CASES if CASES[each][0] == CASES[case][0]]
+    if engine.name == "Spark" and not everything and case not in (siblings[0], siblings[-1]):
+        pytest.skip("DuckDB fits this case; set TREEFEAT_EVERY_COLUMN=1 for Spark too")
     training, steps = engine.seen(sample()), recipe_for(case).steps
     same_draws()
     turn = list(CASES).index(case) % len(steps)
     possible = (step for step in steps[turn:] + steps[:turn] if fits(step, training))  # Spark has no Enum
-    count = None if os.environ.get("TREEFEAT_EVERY_COLUMN") else 1 if engine.name == "Spark" else 2
+    count = None if everything else 1 if engine.name == "Spark" else 2
     steps = list(islice(possible, count))
     expected, recipe = Recipe(steps), Recipe(steps)
     features = recipe.fit_transform(engine.frame(sample()))
