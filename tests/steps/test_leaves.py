@@ -48,7 +48,7 @@ def test_every_row_gets_the_models_own_leaf(make, monkeypatch, model, target):
 
 @pytest.mark.parametrize(("model", "target"), [
     (xgboost.XGBRegressor(n_estimators=3, max_depth=4, subsample=0.7, random_state=1), "Amount"),
-    (xgboost.XGBRFClassifier(n_estimators=3, random_state=1), "Status"),
+    (xgboost.XGBClassifier(n_estimators=1, num_parallel_tree=3, subsample=0.8, random_state=1), "Status"),
     (RandomForestClassifier(3, max_depth=6, class_weight={0: 3, 1: 1}, random_state=1), "Status"),
     (ExtraTreesRegressor(3, max_depth=6, random_state=1), "Amount"),
     (GradientBoostingClassifier(n_estimators=3, random_state=1), "Status"),
