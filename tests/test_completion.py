@@ -11,6 +11,14 @@ import treefeat
 from treefeat.calls import VERBS
 
 
+@pytest.fixture(scope="module", autouse=True)
+def own_cache(tmp_path_factory):
+    """Processes that share jedi's cache can read a file that another is still writing."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(jedi.settings, "cache_directory", str(tmp_path_factory.mktemp("jedi")))
+        yield
+
+
 @pytest.fixture(scope="module")
 def shell(tmp_path_factory):
     config = Config({"HistoryManager": {"enabled": False}})

@@ -46,6 +46,6 @@ with tempfile.TemporaryDirectory() as temporary:
     pl.scan_parquet(folder / "new.parquet").tf.apply(recipe).sink_parquet(folder / "new_features.parquet")
     train, new = (pl.read_parquet(folder / f"{name}_features.parquet") for name in ("train", "new"))
 
-model = LogisticRegression(C=0.1, max_iter=500).fit(train.drop("click"), train["click"])
+model = LogisticRegression(max_iter=500).fit(train.drop("click"), train["click"])
 auc = roc_auc_score(new["click"], model.decision_function(new.drop("click")))
 print(f"A linear model on {train.width - 1} leaves, on {new.height:,} new rows: AUC {auc:.3f}")

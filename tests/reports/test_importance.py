@@ -47,7 +47,7 @@ def test_it_agrees_with_scikit_learn(data):
 
 
 def test_steps_are_refitted_so_noise_earns_nothing(make, rng):
-    frame = make({**{f"x{n}": rng.normal(size=500) for n in range(5)}, "y": rng.integers(0, 2, 500)})
+    frame = make({**{f"x{n}": rng.normal(size=2000) for n in range(5)}, "y": rng.integers(0, 2, 2000)})
     report = frame.tf.leaves(target="y", n_estimators=2, max_depth=6).tf.importance("y", repeats=1)
     assert "leaf_0_from_y" in columns(report)["column"]
     assert max(columns(report)["importance"]) < 0.05

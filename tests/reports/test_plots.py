@@ -10,6 +10,7 @@ import pytest
 from matplotlib.dates import date2num
 from matplotlib.figure import Figure
 from matplotlib.text import Text
+from sklearn.ensemble import GradientBoostingClassifier
 from sklearn.linear_model import LogisticRegression
 
 import treefeat
@@ -86,7 +87,7 @@ def test_a_true_model_is_calibrated_and_a_timid_one_is_not(make, coin):
         assert len(said) == 5
         return np.abs(said - seen).max()
 
-    assert error(LogisticRegression()) < 0.06 < 0.2 < error(LogisticRegression(C=0.001))
+    assert error(LogisticRegression()) < 0.06 < 0.2 < error(GradientBoostingClassifier(n_estimators=2))
 
 
 def test_fifty_long_names_fit(rng):

@@ -96,7 +96,8 @@ def test_joins_categories_that_matter_only_together():
     rng = np.random.default_rng(0)
     u, v = rng.integers(0, 6, (2, 3000))
     frame = normals(3000).with_columns(u=pl.Series(u).cast(pl.String), v=pl.Series(v).cast(pl.String))
-    assert {"u_x_v", "v_x_u"} & set(with_target(frame, pl.Series((u + v) % 2)).tf.suggest("y").columns)
+    made = with_target(frame, pl.Series((u + v) % 2)).tf.suggest("y").tf.recipe().describe()["outputs"]
+    assert {"u_x_v", "v_x_u"} & set(made)  # a later score may read it and take its place
 
 
 def test_a_difference_from_the_group_mean():
