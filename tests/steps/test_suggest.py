@@ -108,7 +108,7 @@ def test_a_difference_from_the_group_mean():
 
 
 def test_drops_a_harmful_column_unless_it_is_kept():
-    frame = with_target(normals(2000), 3 * (pl.col("a") > 0)).with_columns(city=pl.Series(cities(200)).cast(pl.String))
+    frame = with_target(normals(2000), 3 * (pl.col("a") > 0)).with_columns(city=pl.Series(cities(60)).cast(pl.String))
     assert "city" not in frame.tf.suggest("y").columns
     assert "city" in frame.tf.suggest("y", keep="city").columns
     assert "city" in frame.tf.suggest("y", exclude="city").columns
