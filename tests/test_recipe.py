@@ -21,7 +21,7 @@ from xgboost import XGBRegressor
 import treefeat
 from tests.frames import as_kind, columns, names
 from tests.test_history import add_half, eight_steps, shop
-from treefeat import Recipe, TreefeatError
+from treefeat import Recipe, TreefeatError, TreefeatWarning
 
 
 def pipeline():
@@ -84,6 +84,15 @@ def test_y_is_matched_by_position_whatever_holds_it():
             assert columns(recipe.fit_transform(frame, y)) == {"x": [1, 2, 3, 4], "x_bin_from_y": [0, 1, 1, 1]}
     with pytest.raises(TreefeatError, match=r"fit: y has the shape \(2,\), but the frame has 4 rows"):
         recipe.fit(x, [0, 1])
+
+
+@pytest.mark.parametrize("kind", ["pandas", "polars"])
+def test_a_model_fill_warns_if_y_was_left_in_the_frame(kind):
+    frame = as_kind(kind, {"a": [1.0, 2, 3, None] * 30, "b": [0, 1, 2, 3] * 30, "y": [0.0, 1, 2, 3] * 30})
+    recipe = Recipe().fill_na("a", method="model")
+    with pytest.warns(TreefeatWarning, match="If your target is among those"):
+        recipe.fit(frame, frame["y"])
+    assert recipe.fit(frame[["a", "b"]], frame["y"]).needs == ["a", "b"]
 
 
 def test_after_a_step_that_returns_an_array():

@@ -75,7 +75,8 @@ def fit_steps(
     """Fit steps in turn. `y` joins the frame only while a step that learns from it is fitted."""
     check_engine(steps, frame)
     outside = {step.target for step in steps if y is not None and step.target and step.target not in frame}
-    context = replace(context or Context(), knows_target=y is not None)
+    left_in = getattr(y, "name", None) is not None and str(y.name) in frame
+    context = replace(context or Context(), knows_target=y is not None and not left_in)
     fitted: list[FittedStep] = []
     frame = frame.select(frame.names) if not steps else frame
     for number, step in enumerate(steps, 1):
