@@ -1,6 +1,7 @@
 """Every case of the conformance suite, on DuckDB, on Spark and as SQL text, against polars' values."""
 
 import os
+import re
 from itertools import islice
 
 import numpy as np
@@ -8,13 +9,17 @@ import polars as pl
 import pytest
 
 from tests.cases import CASES, TARGETS, recipe_for, sample
-from tests.engines.engines import assert_same_rows
+from tests.engines.engines import as_text, assert_same_rows, in_utc
 from treefeat import Recipe, TreefeatError
+from treefeat.driver.columns import put_steps
+from treefeat.frames import wrap
 from treefeat.frames.polars_frames import MemoryFrame, PolarsFrame
 from treefeat.frames.polars_plan import PolarsPlan
+from treefeat.frames.sql.dialects import SPARK
 from treefeat.frames.sql.frame import shuffled
 from treefeat.frames.sql.plan import SqlPlan
 from treefeat.frames.types import CODE, FLOAT
+from treefeat.steps.step import flatten
 
 pytestmark = [
     pytest.mark.parametrize("case", [case for case, (verb, _) in CASES.items() if verb != "pipe"]),
@@ -43,6 +48,15 @@ def test_sql_text(case, duck):
     assert_same_rows(result.select(expected.columns), expected, "id")
 
 
+def test_spark_is_given_nothing_that_fills_its_parser_cache(case):
+    """That is a CASE, or a bracket around anything but a function's arguments or a negative number."""
+    rows = wrap(in_utc(as_text(new_rows())))
+    plan = SqlPlan({name: rows.type(name) for name in rows.names}, SPARK)
+    put_steps(plan, flatten(recipe_for(case).fitted.steps), rows.names)
+    code = [re.sub("'[^']*'", "", expr.text) for stage in plan.stages for expr in stage.values()]
+    assert not [text for text in code if re.search(r"\bCASE\b|(?<![\w`])\((?!-\d)", text)]
+
+
 @pytest.fixture
 def same_draws(monkeypatch):
     """Give polars the engines' order of sampled rows, and all of them the same folds."""
@@ -60,19 +74,12 @@ def same_draws(monkeypatch):
 
 
 def test_fit(case, engine, same_draws):
-    """Each fit costs several queries, so the columns take turns, and Spark fits two cases of each method.
-
-    With TREEFEAT_EVERY_COLUMN set, both engines fit every case on every column.
-    """
-    everything = os.environ.get("TREEFEAT_EVERY_COLUMN")
-    siblings = [each for each in CASES if CASES[each][0] == CASES[case][0]]
-    if engine.name == "Spark" and not everything and case not in (siblings[0], siblings[-1]):
-        pytest.skip("DuckDB fits this case; set TREEFEAT_EVERY_COLUMN=1 for Spark too")
+    """Each fit costs several queries, so the columns take turns unless TREEFEAT_EVERY_COLUMN is set."""
     training, steps = engine.seen(sample()), recipe_for(case).steps
     same_draws()
     turn = list(CASES).index(case) % len(steps)
     possible = (step for step in steps[turn:] + steps[:turn] if fits(step, training))  # Spark has no Enum
-    count = None if everything else 1 if engine.name == "Spark" else 2
+    count = None if os.environ.get("TREEFEAT_EVERY_COLUMN") else 1 if engine.name == "Spark" else 2
     steps = list(islice(possible, count))
     expected, recipe = Recipe(steps), Recipe(steps)
     features = recipe.fit_transform(engine.frame(sample()))

@@ -7,7 +7,7 @@ import math
 import re
 import zlib
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any, ClassVar
 
 from treefeat.frames.types import TEXTS, ColumnType
@@ -39,8 +39,16 @@ class Dialect(ABC):
     def position(self, x: str, levels: Sequence[str]) -> str:
         """Where the text `x` is among the levels, found by hashing; null if it is absent."""
 
-    def contains(self, x: str, literals: Sequence[str]) -> str:
-        return f"({x} IN ({', '.join(literals)}))"
+    @abstractmethod
+    def contains(self, x: str, literals: Sequence[str]) -> str: ...
+
+    @abstractmethod
+    def operator(self, sign: str) -> str:
+        """The template of a comparison, arithmetic, `div`, AND or OR."""
+
+    @abstractmethod
+    def case(self, branches: Iterable[tuple[str, str]], otherwise: str | None = None) -> str:
+        """The value of the first branch whose condition holds."""
 
     def double(self, value: float) -> str:
         """Without an exponent, a literal would be a decimal."""
@@ -63,7 +71,11 @@ class DuckDB(Dialect):
         "try +": "TRY({0} + {1})",
         "try -": "TRY({0} - {1})",
         "try *": "TRY({0} * {1})",
-        "quotient": "({0} // {1})",
+        "floor by positive": "CASE WHEN {0} >= 0 THEN {0} // {1} ELSE ({0} + 1) // {1} - 1 END",
+        "modulo positive": "CASE WHEN {0} >= 0 THEN {0} % {1} ELSE ({0} + 1) % {1} + ({1} - 1) END",
+        "not": "(NOT {0})",
+        "is_null": "({0} IS NULL)",
+        "is_not_null": "({0} IS NOT NULL)",
         "truncate": "trunc({0})",
         "floor": "floor({0})",
         "round": "round_even({0}, 0)",
@@ -113,34 +125,51 @@ class DuckDB(Dialect):
 
     def contains(self, x: str, literals: Sequence[str]) -> str:
         # DuckDB plans a join for all but the shortest IN, which a forest would repeat hundreds of times.
-        scanned = 4 < len(literals) <= _MOST_SCANNED
-        return f"list_contains([{', '.join(literals)}], {x})" if scanned else super().contains(x, literals)
+        scanned, listed = 4 < len(literals) <= _MOST_SCANNED, ", ".join(literals)
+        return f"list_contains([{listed}], {x})" if scanned else f"({x} IN ({listed}))"
+
+    def operator(self, sign: str) -> str:
+        return "({0} // {1})" if sign == "div" else f"({{0}} {sign} {{1}})"
+
+    def case(self, branches: Iterable[tuple[str, str]], otherwise: str | None = None) -> str:
+        tests = " ".join(f"WHEN {condition} THEN {value}" for condition, value in branches)
+        return f"CASE {tests} END" if otherwise is None else f"CASE {tests} ELSE {otherwise} END"
 
 
 class Spark(Dialect):
+    """Operators and CASE are written as calls of the functions behind them.
+
+    At a bracket or a CASE, Spark's parser looks ahead to its end, and keeps what it saw for the life of the JVM.
+    A few dozen recipes written that way fill a driver's default heap.
+    """
+
     name = "Spark"
     spellings: ClassVar[dict[str, str]] = {
         "try +": "try_add({0}, {1})",
         "try -": "try_subtract({0}, {1})",
         "try *": "try_multiply({0}, {1})",
-        "quotient": "({0} div {1})",
+        "floor by positive": "`when`({0} >= 0, {0} div {1}, `div`({0} + 1, {1}) - 1)",
+        "modulo positive": "`when`({0} >= 0, {0} % {1}, `%`({0} + 1, {1}) + `-`({1}, 1))",
+        "not": "`not`({0})",
+        "is_null": "isnull({0})",
+        "is_not_null": "isnotnull({0})",
         "truncate": "{0}",
-        "floor": "CASE WHEN rint({0}) > {0} THEN rint({0}) - 1 ELSE rint({0}) END",  # its own gives a BIGINT
+        "floor": "`when`(rint({0}) > {0}, rint({0}) - 1, rint({0}))",  # its own gives a BIGINT
         "round": "rint({0})",
-        "is_finite": "(abs({0}) < CAST('Infinity' AS DOUBLE))",
+        "is_finite": "`<`(abs({0}), CAST('Infinity' AS DOUBLE))",
         "narrow": "CAST({0} AS FLOAT)",
         "element": "get({0}, {1})",
         "fail": "raise_error({0})",
         "strip": "btrim({0}, {1})",
         "matches": "rlike({0}, {1})",
-        "from date": "(unix_date({0}) * 86400000000)",
-        "from naive": f"(({{0}} - {_SPARK_EPOCH}) div {_SPARK_MICROSECOND})",
+        "from date": "`*`(unix_date({0}), 86400000000)",
+        "from naive": f"`div`({{0}} - {_SPARK_EPOCH}, {_SPARK_MICROSECOND})",
         "from zoned": "unix_micros({0})",
-        "from duration": f"({{0}} div {_SPARK_MICROSECOND})",
+        "from duration": f"`div`({{0}}, {_SPARK_MICROSECOND})",
         "to date": "date_from_unix_date({0})",
-        "to naive": f"({_SPARK_EPOCH} + {_SPARK_MICROSECOND} * {{0}})",
+        "to naive": f"`+`({_SPARK_EPOCH}, {_SPARK_MICROSECOND} * {{0}})",
         "to zoned": "timestamp_micros({0})",
-        "to duration": f"({_SPARK_MICROSECOND} * {{0}})",
+        "to duration": f"`*`({_SPARK_MICROSECOND}, {{0}})",
         "wall": "unix_micros(from_utc_timestamp(timestamp_micros({0}), {1}))",
         "parse": "unix_micros(try_to_timestamp({0}, {1}))",
         "row": "monotonically_increasing_id()",
@@ -173,6 +202,16 @@ class Spark(Dialect):
             buckets[zlib.crc32(level.encode()) % len(buckets)][level] = position
         table = self._constant(buckets, "ARRAY<MAP<STRING, INTEGER>>")
         return f"try_element_at(get({table}, CAST(crc32(CAST({x} AS BINARY)) % {len(buckets)} AS INTEGER)), {x})"
+
+    def contains(self, x: str, literals: Sequence[str]) -> str:
+        return f"`in`({x}, {', '.join(literals)})"
+
+    def operator(self, sign: str) -> str:
+        return "`not`({0} = {1})" if sign == "<>" else f"`{sign}`({{0}}, {{1}})"
+
+    def case(self, branches: Iterable[tuple[str, str]], otherwise: str | None = None) -> str:
+        tests = ", ".join(f"{condition}, {value}" for condition, value in branches)
+        return f"`when`({tests})" if otherwise is None else f"`when`({tests}, {otherwise})"
 
     def _constant(self, value: Any, type_name: str) -> str:
         return f"from_json({self.text(json.dumps(value, ensure_ascii=False))}, '{type_name}')"

@@ -25,20 +25,20 @@ def _comparison(sign: str) -> Binary:
     def compare(self: Sql, other: Any) -> Sql:
         if self.type == FLOAT32 and isinstance(other, float):  # a constant takes the column's precision
             other = self.plan.lit(other, FLOAT32)
-        return self.plan.sql(f"({{0}} {sign} {{1}})", BOOLEAN, *self.plan.aligned(self, other))
+        return self.plan.operate(sign, BOOLEAN, *self.plan.aligned(self, other))
 
     return compare
 
 
 def _arithmetic(sign: str) -> Binary:
     def compute(self: Sql, other: Any) -> Sql:
-        plan, template = self.plan, f"({{0}} {sign} {{1}})"
+        plan = self.plan
         a, b = self.number(), plan.operand(other).number()
         if "float" in (a.type.kind, b.type.kind):
-            return plan.sql(template, FLOAT, a.double(), b.double())
+            return plan.operate(sign, FLOAT, a.double(), b.double())
         reach = a.reach + b.reach if sign == "*" else max(a.reach, b.reach) + 1
         type = CODE if reach < 32 else INTEGER
-        template = plan.spelling(f"try {sign}") if reach > 63 else template
+        template = plan.spelling(f"try {sign}") if reach > 63 else plan.dialect.operator(sign)
         return plan.sql(template, type, plan.cast(a, type), plan.cast(b, type), reach=reach)
 
     return compute
@@ -48,7 +48,7 @@ def _logic(word: str) -> Binary:
     def combine(self: Sql, other: Any) -> Sql:
         if self.type.kind != "boolean":
             raise self.plan.unsupported(f"a bitwise {word}")
-        return self.plan.sql(f"({{0}} {word} {{1}})", BOOLEAN, self, other)
+        return self.plan.operate(word, BOOLEAN, self, other)
 
     return combine
 
@@ -113,7 +113,7 @@ class Sql:
     __sub__ = sub = _arithmetic("-")
 
     def __invert__(self) -> Sql:
-        return self.plan.sql("(NOT {0})", BOOLEAN, self)
+        return self.plan.spell("not", BOOLEAN, self)
 
     def __neg__(self) -> Sql:
         return self * -1
@@ -121,21 +121,20 @@ class Sql:
     def __truediv__(self, other: Any) -> Sql:
         plan, a, b = self.plan, self.double(), self.plan.operand(other).double()
         if b.constant:
-            return plan.sql("({0} / {1})", FLOAT, a, b)
+            return plan.operate("/", FLOAT, a, b)
         a, b = plan.let(a), plan.let(b)
-        return plan.when(b == 0, a * b**-1, plan.sql("({0} / {1})", FLOAT, a, b))
+        return plan.when(b == 0, a * b**-1, plan.operate("/", FLOAT, a, b))
 
     def __floordiv__(self, other: Any) -> Sql:
         plan, a, b = self.plan, self.plan.let(self.number()), self.plan.operand(other)
         if "float" in (a.type.kind, b.type.kind):
             return (a / b).floor()
-        quotient, a = plan.spelling("quotient"), plan.cast(a, INTEGER)
+        a = plan.cast(a, INTEGER)
         if (b.constant or 0) <= 0:
             b = plan.let(b)
-            truncated = plan.sql(quotient, INTEGER, a, plan.when((b != 0) & (b != -1), b))
+            truncated = plan.operate("div", INTEGER, a, plan.when((b != 0) & (b != -1), b))
             return plan.when(b == -1, -a, truncated - ((a % b != 0) & ((a < 0) != (b < 0))))
-        template = f"CASE WHEN {{0}} >= 0 THEN {quotient} ELSE {quotient.replace('{0}', '({0} + 1)')} - 1 END"
-        return plan.sql(template, INTEGER, a, b, reach=max(a.reach - b.reach + 1, 1))
+        return plan.sql(plan.spelling("floor by positive"), INTEGER, a, b, reach=max(a.reach - b.reach + 1, 1))
 
     def __mod__(self, other: Any) -> Sql:
         """With the sign of the divisor."""
@@ -144,9 +143,8 @@ class Sql:
             return a - b * (a / b).floor()
         a, b = plan.aligned(plan.cast(a, CODE) if a.reach < 32 else a, b)
         if (b.constant or 0) > 0:
-            template = "CASE WHEN {0} >= 0 THEN {0} % {1} ELSE ({0} + 1) % {1} + ({1} - 1) END"
-            return plan.sql(template, a.type, a, b, reach=b.reach)
-        rest = plan.let(plan.when(b != 0, plan.sql("({0} % {1})", a.type, a, plan.when(b == -1, 1, b))))
+            return plan.sql(plan.spelling("modulo positive"), a.type, a, b, reach=b.reach)
+        rest = plan.let(plan.when(b != 0, plan.operate("%", a.type, a, plan.when(b == -1, 1, b))))
         return plan.when((rest != 0) & ((rest < 0) != (b < 0)), rest + b, rest)
 
     def __pow__(self, other: Any) -> Sql:
@@ -217,10 +215,10 @@ class Sql:
         return result
 
     def is_null(self) -> Sql:
-        return self.plan.sql("({0} IS NULL)", BOOLEAN, self)
+        return self.plan.spell("is_null", BOOLEAN, self)
 
     def is_not_null(self) -> Sql:
-        return self.plan.sql("({0} IS NOT NULL)", BOOLEAN, self)
+        return self.plan.spell("is_not_null", BOOLEAN, self)
 
     def is_nan(self) -> Sql:
         return self.double() == math.nan  # Spark's isnan is false for null

@@ -100,6 +100,17 @@ class SqlPlan(Plan):
     def spell(self, what: str, type: ColumnType, *values: Any) -> Any:
         return self.sql(self.spelling(what), type, *values)
 
+    def operate(self, sign: str, type: ColumnType, a: Any, b: Any) -> Any:
+        return self.sql(self.dialect.operator(sign), type, a, b)
+
+    def case(self, branches: Sequence[tuple[Any, Sql]], otherwise: Sql | None = None) -> Any:
+        """The values are of one type."""
+        tests = [self.operand(test) for test, _ in branches]
+        values = [value for _, value in branches] + ([] if otherwise is None else [otherwise])
+        pairs = [(test.text, value.text) for test, value in zip(tests, values, strict=False)]
+        text = self.dialect.case(pairs, None if otherwise is None else otherwise.text)
+        return self.joined(text, values[0].type, tests + values, max(value.reach for value in values))
+
     def operand(self, value: Any) -> Sql:
         """An expression as it is, and a Python value as a constant."""
         if isinstance(value, Sql):
@@ -160,7 +171,7 @@ class SqlPlan(Plan):
 
     def canonical(self, stored: Any, type: ColumnType) -> Any:
         if type.kind == "float":
-            return self.let(self.sql("CASE WHEN NOT isnan({0}) THEN {0} END", stored.type, stored))
+            return self.let(self.when(~self.sql("isnan({0})", BOOLEAN, stored), stored))
         if type.kind in TIMES:
             reach = 63 if type.kind == "duration" else 61  # 73,000 years
             return self.let(self.sql(self.spelling(f"from {_time_kind(type)}"), INTEGER, stored, reach=reach))
@@ -205,19 +216,16 @@ class SqlPlan(Plan):
 
     def when(self, condition: Any, then: Any, otherwise: Any = None) -> Any:
         if otherwise is None:
-            then = self.operand(then)
-            return self.sql("CASE WHEN {0} THEN {1} END", then.type, condition, then, reach=then.reach)
+            return self.case([(condition, self.operand(then))])
         a, b = self.aligned(then, otherwise)
-        return self.sql("CASE WHEN {0} THEN {1} ELSE {2} END", a.type, condition, a, b, reach=max(a.reach, b.reach))
+        return self.case([(condition, a)], b)
 
     def lookup(self, x: Any, type: ColumnType, levels: Sequence[Any]) -> Any:
         x = self.let(x)
         if not levels:
             return self.lit(None, CODE)
         if len(levels) <= _MOST_COMPARED:
-            tests = [x == level for level in levels]
-            text = f"CASE {' '.join(f'WHEN {test.text} THEN {at}' for at, test in enumerate(tests))} END"
-            return self.joined(text, CODE, tests, len(levels).bit_length())
+            return self.case([(x == level, self.operand(at)) for at, level in enumerate(levels)])
         if type.kind == "float":
             order = sorted(range(len(levels)), key=levels.__getitem__)
             rising = [levels[at] for at in order]
@@ -261,7 +269,7 @@ class SqlPlan(Plan):
             first, second = (self.parse_time(text, format.replace("%.f", each)) for each in ("%.6f", ""))
             return first.fill_null(second)
         pattern, ending = engine_format(format, self.dialect)
-        text = self.sql("({0} || {1})", TEXT, text, ending) if ending else text
+        text = self.sql("concat({0}, {1})", TEXT, text, ending) if ending else text
         micros = self.let(self.sql(self.spelling("parse"), INTEGER, text, pattern, reach=59))
         if "%y" not in directives(format):
             return micros
@@ -269,8 +277,7 @@ class SqlPlan(Plan):
 
     def checked(self, x: Any, bad: Any, shown: Any, message: str) -> Any:
         text = self.sql("concat({0}, {1}, {2})", TEXT, f'treefeat: {message} Found: "', shown.fill_null(""), '".')
-        failure = self.spell("fail", x.type, text)
-        return self.let(self.sql("CASE WHEN {0} THEN {1} ELSE {2} END", x.type, bad, failure, x, reach=x.reach))
+        return self.let(self.case([(bad, self.sql(self.spelling("fail"), x.type, text, reach=0))], x))
 
     # Over rows
 
