@@ -21,7 +21,7 @@ from xgboost import XGBRegressor
 import treefeat
 from tests.frames import as_kind, columns, names
 from tests.test_history import add_half, eight_steps, shop
-from treefeat import Recipe, TreefeatError, TreefeatWarning
+from treefeat import Recipe, TreefeatError
 
 
 def pipeline():
@@ -87,12 +87,11 @@ def test_y_is_matched_by_position_whatever_holds_it():
 
 
 @pytest.mark.parametrize("kind", ["pandas", "polars"])
-def test_a_model_fill_warns_if_y_was_left_in_the_frame(kind):
+def test_a_model_fill_does_not_read_y_even_if_it_was_left_in_the_frame(kind):
     frame = as_kind(kind, {"a": [1.0, 2, 3, None] * 30, "b": [0, 1, 2, 3] * 30, "y": [0.0, 1, 2, 3] * 30})
     recipe = Recipe().fill_na("a", method="model")
-    with pytest.warns(TreefeatWarning, match="If your target is among those"):
-        recipe.fit(frame, frame["y"])
-    assert recipe.fit(frame[["a", "b"]], frame["y"]).needs == ["a", "b"]
+    assert recipe.fit(frame, frame["y"]).needs == ["a", "b"]
+    assert recipe.fit(frame[["a", "b"]], frame["y"].to_numpy()).needs == ["a", "b"]
 
 
 def test_after_a_step_that_returns_an_array():

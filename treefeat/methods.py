@@ -292,8 +292,8 @@ class Methods(ABC, Generic[Result]):
 
         "below" and "above" choose a value well outside the training range. Text gets the level "missing".
 
-        "model" predicts numbers and times from the `predictors`: by default all columns but those in
-        `exclude`, so **exclude the target**. `draw=k` adds the k-th random error to each prediction.
+        "model" predicts numbers and times from the `predictors`, or from all columns but those in `exclude`.
+        It needs one of the two unless another step names the target. `draw=k` adds the k-th random error.
         """
         return self._add(FillNa, locals())
 

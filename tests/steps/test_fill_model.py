@@ -9,7 +9,7 @@ from sklearn.linear_model import LinearRegression
 from sklearn.pipeline import make_pipeline
 
 from tests.frames import columns, names, score
-from treefeat import Recipe, TreefeatError, TreefeatWarning
+from treefeat import Recipe, TreefeatError
 
 
 def linear(rows=2000, seed=0):
@@ -65,7 +65,7 @@ def test_a_draw_does_not_depend_on_the_position_of_its_row(make):
 def test_draws_of_an_unpredictable_count_vary_and_stay_whole(make):
     rng = np.random.default_rng(0)
     x = [None] * 300 + rng.integers(0, 4, 300).tolist()
-    drawn = filled(make({"a": np.arange(600) % 300, "x": x}), draw=0)[:300]
+    drawn = filled(make({"a": np.arange(600) % 300, "x": x, "y": x}), draw=0)[:300]
     assert set(drawn) == {0, 1, 2, 3}
 
 
@@ -81,7 +81,7 @@ def test_dates_text_and_columns_without_gaps(make):
 
 
 def test_too_few_values_give_the_median(make):
-    assert filled(make({"a": [1, 2, 3, 4], "x": [1.0, 2.0, 9.0, None]})).tolist() == [1, 2, 9, 2]
+    assert filled(make({"a": [1, 2, 3, 4], "x": [1.0, 2.0, 9.0, None], "y": [0] * 4})).tolist() == [1, 2, 9, 2]
 
 
 def test_a_column_with_the_same_gaps_is_no_predictor(make):
@@ -89,10 +89,17 @@ def test_a_column_with_the_same_gaps_is_no_predictor(make):
     assert (filled(make(frame.with_columns(twice=pl.col("x") * 2))) == filled(make(frame))).all()
 
 
-def test_a_target_that_was_not_excluded_is_reported_and_refused(make):
+def test_it_is_refused_while_the_target_is_unknown(make):
+    frame = make(linear(300)[0])
+    with pytest.raises(TreefeatError, match=r"^fill_na: .* would leak .*exclude=\[target\]"):
+        frame.tf.fill_na(method="model")
+    with pytest.raises(TreefeatError, match=r'no column "Y"\. Did you mean "y"'):
+        frame.tf.fill_na(method="model", exclude="Y")
+
+
+def test_a_target_that_was_listed_as_a_predictor_is_refused_later(make):
     frame, *_ = linear(300)
-    with pytest.warns(TreefeatWarning, match=r'predicted from .*"y".*exclude=\[target\]'):
-        result = make(frame).tf.fill_na(method="model")
+    result = make(frame).tf.fill_na(method="model", predictors=["a", "y"])
     with pytest.raises(TreefeatError, match='"x" was computed from the target "y" by fill_na'):
         result.tf.evaluate("y")
     with pytest.raises(TreefeatError, match='"x" was computed from the target "y" by fill_na'):
@@ -101,11 +108,14 @@ def test_a_target_that_was_not_excluded_is_reported_and_refused(make):
         result.tf.recipe().transform(make(frame.drop("y")))
 
 
-def test_a_target_that_an_earlier_step_named_is_no_predictor(make):
-    frame, *_ = linear(300)
-    with pytest.warns(TreefeatWarning, match='predicted from "a"\\.'):
-        result = make(frame).tf.leaves("a", target="y").tf.fill_na(method="model")
-    assert (np.array(columns(result)["x"]) == filled(make(frame))).all()
+def test_a_target_that_another_step_names_is_no_predictor(make):
+    frame = make(linear(300)[0])
+    for result in (
+        frame.tf.leaves("a", target="y").tf.fill_na(method="model"),
+        frame.tf.select("y", top=3).tf.fill_na(method="model"),
+        Recipe().fill_na(method="model").leaves("a", target="y").fit_transform(frame),
+    ):
+        assert (np.array(columns(result)["x"]) == filled(frame)).all()
 
 
 def test_replay_needs_the_predictors_alone(make):

@@ -23,7 +23,7 @@ def fit_step(
     step: Step, frame: Frame, earlier: Sequence[FittedStep] = (), context: Context | None = None
 ) -> tuple[FittedStep, Frame]:
     """Learn from the frame, which the `earlier` steps made, and return it with the step applied."""
-    context = context or Context()
+    context = _knowing(context, [each.step.target for each in earlier])
     with blame(step.verb):
         refuse_inside_pipe()
         check_engine([step], frame)
@@ -51,6 +51,11 @@ def fit_step(
         return fitted, frame.attach(plan, names_after(fitted, frame.names, outputs))
 
 
+def _knowing(context: Context | None, targets: Sequence[str | None]) -> Context:
+    context = context or Context()
+    return replace(context, targets={*context.targets, *(name for name in targets if name is not None)})
+
+
 def _fit_search(step: Search, data: Data, earlier: Sequence[FittedStep]) -> tuple[FittedStep, Frame]:
     frame, parts = data.frame, list[FittedStep]()
     for verb, settings in step.search(data):
@@ -75,8 +80,8 @@ def fit_steps(
     """Fit steps in turn. `y` joins the frame only while a step that learns from it is fitted."""
     check_engine(steps, frame)
     outside = {step.target for step in steps if y is not None and step.target and step.target not in frame}
-    left_in = getattr(y, "name", None) is not None and str(y.name) in frame
-    context = replace(context or Context(), knows_target=y is not None and not left_in)
+    given = [] if y is None else [str(getattr(y, "name", ""))]
+    context = _knowing(context, [*given, *(step.target for step in steps)])
     fitted: list[FittedStep] = []
     frame = frame.select(frame.names) if not steps else frame
     for number, step in enumerate(steps, 1):

@@ -54,7 +54,7 @@ class Context:
     target: Target | None = None  # decided already, on all rows
     quiet: bool = False
     names_only: bool = False  # nothing will read the values of the result
-    knows_target: bool = False  # the caller holds the target apart, so no other column is it
+    targets: Collection[str] = ()  # that the caller or the other steps have named, in the frame or not
 
 
 class Data:

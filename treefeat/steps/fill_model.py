@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from treefeat.algorithms.imputation import FEWEST_ROWS, QUANTILES, fit_imputer
+from treefeat.errors import TreefeatError
 from treefeat.frames.column import Column
 from treefeat.frames.plan import Expr, Plan
 from treefeat.frames.types import CODE, FLOAT, INTEGER, TIMES, USABLE, ColumnType
@@ -34,9 +35,14 @@ _KEY_LIMIT = 2.0**40
 
 
 def offered_predictors(data: Data) -> list[str]:
-    """All that a step may choose, less any column that the names show to be a target or learned from one."""
+    """All that a step may choose, less the targets and the columns that were learned from one."""
+    if not (data.step.exclude or data.context.hidden or data.context.targets):
+        raise TreefeatError(
+            'method="model" predicts the gaps from the other columns, and a target among them would leak into the '
+            "features. Pass exclude=[target], or predictors=[...] if the frame holds no target."
+        )
     learned = [name for name in data.frame.names if "_from_" in name]
-    targets = [name for name in data.frame.names if any(is_marked(each, name) for each in learned)]
+    targets = {*data.context.targets, *(n for n in data.frame.names if any(is_marked(each, n) for each in learned))}
     return [
         name
         for name in data.others(USABLE)

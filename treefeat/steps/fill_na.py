@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from treefeat.errors import TreefeatError, check_choice, check_count, listing, quote
+from treefeat.errors import TreefeatError, check_choice, check_count, listing, no_column, quote
 from treefeat.frames.column import Column
 from treefeat.frames.plan import Expr
 from treefeat.frames.types import FLOAT, INDICATOR, TEXT, TEXTS, TIMES, USABLE, ColumnType, integers_to
@@ -62,6 +62,9 @@ class FillNa(Step):
         return offered_predictors(data) if self.method == "model" else []
 
     def fit(self, data: Data) -> Learned:
+        for name in self.exclude if self.method == "model" and self.predictors is None else ():
+            if name not in data.frame and not (data.context.hidden or data.context.targets):
+                raise no_column(name, data.frame.names)  # a misspelled target would become a predictor
         gaps = count_gaps(data)
         if self.value is None:
             values = {name: each.own_level for name, each in gaps.items()}
@@ -92,12 +95,6 @@ class FillNa(Step):
             return
         for name, model in fit_models(data.sample(MODEL_ROWS), names, offered, self.draw).items():
             learned[name]["model"] = model
-        read = _predictors(learned)
-        if read and self.predictors is None and not (self.exclude or data.context.hidden or data.context.knows_target):
-            data.note(
-                f"the gaps were predicted from {listing(map(quote, read), 50)}. If your target is among those, "
-                "it has leaked into the features. Pass exclude=[target], or list the predictors=."
-            )
 
     def _given(self, data: Data, name: str, gaps: Gaps) -> Any:
         if data.types[name].kind == "empty":
@@ -161,7 +158,7 @@ class FillNa(Step):
                 yield Feature(f"{name}_missing", column.plan.cast(column.missing, INDICATOR), INDICATOR, (name,))
 
     def may_skip(self, learned: Learned) -> Sequence[str]:
-        needed = set(_predictors(learned))
+        needed = {name for fill in learned.values() if "model" in fill for name in predictors_of(fill["model"])}
         return [name for name in learned if name not in needed] if self.columns is None else ()
 
     def redrawn(self, draw: int) -> Step:
@@ -181,11 +178,6 @@ class FillNa(Step):
                 read = listing(map(quote, predictors_of(model))) if model["trees"] else "its mean"
                 done = f"{'predicted' if self.draw is None else 'drawn'} from {read}"
             yield [name], f"{fill['gaps']:,} gaps, {done}"
-
-
-def _predictors(learned: Learned) -> list[str]:
-    models = [fill["model"] for fill in learned.values() if "model" in fill]
-    return list(dict.fromkeys(name for model in models for name in predictors_of(model)))
 
 
 def _filled(column: Column, value: Any, type: ColumnType) -> Expr:
