@@ -207,13 +207,6 @@ def test_values_that_differ_only_in_their_last_bits_are_sorted(offset: float) ->
     assert rows.below(x[:20]).weight.tolist() == [weights[x < value].sum() for value in x[:20]]
 
 
-def test_unsupported_combinations_are_refused() -> None:
-    with pytest.raises(ValueError, match="needs classes"):
-        find([1, 2], [1, 2], "chimerge", 0, Limits(2))
-    with pytest.raises(ValueError, match="two classes"):
-        find([1, 2], [1, 2], "tree", 3, Limits(2, monotonic="auto"))
-
-
 @pytest.mark.parametrize("method", METHODS)
 def test_levels_group_in_rising_rate(method: str) -> None:
     two = [[10, 90], [90, 10], [50, 50], [20, 180], [0, 0], [89, 11]]

@@ -5,7 +5,8 @@ from typing import Any
 import numpy as np
 import pytest
 
-from treefeat.algorithms.crosses import Cross, Floats, Operation, best_crosses
+from treefeat.algorithms.arrays import Floats
+from treefeat.algorithms.crosses import Cross, Operation, best_crosses
 
 OPS = {
     "mul": Operation(np.multiply, True),

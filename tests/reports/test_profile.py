@@ -86,13 +86,22 @@ def test_statistics_match_scipy_on_real_data(make, credit):
     good, earning = table.Status == "good", table.Income.notna()
     expected = {
         "Income": ("pearson", stats.pearsonr(table.Income[earning], good[earning] * 1.0).statistic),
-        "Age": ("spearman", stats.spearmanr(table.Age, good).statistic),
+        "Age": ("pearson", stats.pearsonr(table.Age, good * 1.0).statistic),
         "Home": ("chi2", stats.chi2_contingency(pd.crosstab(table.Home, good)).statistic),
     }
     for name, (statistic, value) in expected.items():
         assert (rows[name]["statistic"], rows[name]["value"]) == (statistic, pytest.approx(value))
     assert rows["Income"]["missing"] == pytest.approx(381 / 4454)
     assert [row["hint"] for row in rows.values()] == [None] * 13  # amounts that heap at round numbers have no cycle
+
+
+def test_ordered_levels_are_ranked_in_their_own_order(make):
+    sizes, rng = ["small", "medium", "large"], np.random.default_rng(0)
+    rank = rng.integers(0, 3, 200)
+    y = rank + rng.normal(size=200)
+    frame = pl.DataFrame({"size": pl.Series(np.take(sizes, rank)).cast(pl.Enum(sizes)), "y": y})
+    row = by_column(make(frame).tf.profile("y"))["size"]
+    assert (row["statistic"], row["value"]) == ("spearman", pytest.approx(stats.spearmanr(rank, y).statistic))
 
 
 def test_a_large_frame_is_sampled(make):

@@ -6,14 +6,12 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
-Floats = NDArray[np.float64]
+from treefeat.algorithms.arrays import LARGEST, Floats
 
 MAX_LEVELS = 64
 MIN_LEVEL_ROWS = 3
 _CHUNK_ROWS = 4_096
-_LARGEST = 1e30  # differences of larger values could overflow
 _PENALTIES = np.geomspace(0.1, 3000, 16)
 
 
@@ -90,7 +88,7 @@ def _level_basis(x: Floats) -> Term | None:
 
 def _curve_basis(x: Floats, pieces: int) -> Term | None:
     """A slope, and a ramp per piece. The slope is the cheaper way to rise, so curves shrink towards lines."""
-    ordered = np.sort(x[np.abs(x) < _LARGEST])
+    ordered = np.sort(x[np.abs(x) < LARGEST])
     if not len(ordered):
         return None
     shares = np.linspace(0, 1, pieces + 1).clip(0.005, 0.995)  # outliers would set the slope

@@ -14,8 +14,7 @@ from typing import Any, Literal, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-Floats = NDArray[np.float64]
-Codes = NDArray[np.intp]
+from treefeat.algorithms.arrays import Floats, Indices
 
 BINS = 10  # of a quantity, for the statistics that count rows
 _PSEUDO_COUNT = 0.5  # stands in for a class that a bin lacks, whose WoE would be infinite
@@ -60,7 +59,7 @@ class Outcome:
         return _dot(self.numbers, self.numbers, self.weights)
 
     @cached_property
-    def order(self) -> Codes:
+    def order(self) -> Indices:
         return self.y.astype(np.intp) if self.n_classes else _order(self.y)
 
     @cached_property
@@ -68,12 +67,10 @@ class Outcome:
         return _centered(_ranks(self.order, self.weights), self.weights)
 
     @cached_property
-    def groups(self) -> Codes:
+    def groups(self) -> Indices:
         return self.order if self.n_classes else _bins(self.y)
 
     def associate(self, x: Floats, method: str, levels: bool) -> Association:
-        if not applies(method, levels=levels, n_classes=self.n_classes):
-            raise ValueError(f"{method} is not defined for this kind of column and target")
         with np.errstate(all="ignore"):
             rows = self._rows(x, method, levels)
             effect = _STATISTICS[method](rows, self, levels) if len(rows.x) > 1 else _NO_EFFECT
@@ -186,7 +183,7 @@ def _correlation(x: Floats, y: Floats, weights: Floats | None, y_squares: float 
     return _Effect(r, r * r)
 
 
-def _between(x: Floats, groups: Codes, weights: Floats | None) -> _Effect:
+def _between(x: Floats, groups: Indices, weights: Floats | None) -> _Effect:
     x, squares = _spread(x, weights)
     sizes, sums = np.bincount(groups, weights), np.bincount(groups, x if weights is None else x * weights)
     sizes, sums = sizes[sizes > 0], sums[sizes > 0]
@@ -196,7 +193,7 @@ def _between(x: Floats, groups: Codes, weights: Floats | None) -> _Effect:
     return _Effect(0.0, min(sizes @ gaps**2 / squares, 1.0), len(sizes) - 1)
 
 
-def _table(codes: Codes, groups: Codes, weights: Floats | None) -> Floats:
+def _table(codes: Indices, groups: Indices, weights: Floats | None) -> Floats:
     """Rows by level and group, without the empty ones. It sums to the number of rows."""
     height, width = codes.max() + 1, groups.max() + 1
     table = np.bincount(codes * width + groups, weights, height * width).reshape(height, width)
@@ -279,7 +276,7 @@ def _spread(x: Floats, weights: Floats | None) -> tuple[Floats, float]:
     return x, _dot(x, x, weights)
 
 
-def _order(x: Floats) -> Codes:
+def _order(x: Floats) -> Indices:
     """Codes that sort as the values do."""
     low = x.min()
     if x.max() - low <= len(x) and x[0] == np.floor(x[0]):  # whole numbers need no sort
@@ -289,13 +286,13 @@ def _order(x: Floats) -> Codes:
     return np.unique(x, return_inverse=True)[1]
 
 
-def _ranks(order: Codes, weights: Floats | None) -> Floats:
+def _ranks(order: Indices, weights: Floats | None) -> Floats:
     sizes = np.bincount(order, weights)
     ranks: Floats = (np.cumsum(sizes) - sizes / 2)[order]
     return ranks
 
 
-def _bins(x: Floats) -> Codes:
+def _bins(x: Floats) -> Indices:
     """Each value, if there are at most `BINS`. Else bins of about equal size, which keep ties together."""
     if not len(x):
         return np.empty(0, np.intp)

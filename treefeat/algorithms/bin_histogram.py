@@ -7,10 +7,8 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
+from treefeat.algorithms.arrays import Floats, Indices
 from treefeat.threads import map_columns
-
-Floats = NDArray[np.float64]
-Indices = NDArray[np.intp]
 
 _OPENED_PRE_BINS = 16
 _BLOCK = 1 << 15

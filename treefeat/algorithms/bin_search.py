@@ -11,7 +11,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 from numpy.typing import NDArray
 
-from treefeat.algorithms.bin_histogram import Floats, Histogram, Indices
+from treefeat.algorithms.arrays import Floats, Indices
+from treefeat.algorithms.bin_histogram import Histogram
 
 EXACT_SIZE = 128
 _SHORTLIST_QUANTILES = 64

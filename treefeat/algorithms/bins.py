@@ -7,7 +7,8 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from treefeat.algorithms.bin_histogram import Floats, Histogram, Indices, centre, pre_bin, running_total, sort_rows
+from treefeat.algorithms.arrays import Floats, Indices
+from treefeat.algorithms.bin_histogram import Histogram, centre, pre_bin, running_total, sort_rows
 from treefeat.algorithms.bin_search import SEARCHES, Goal
 
 _DIRECTIONS = {None: (0,), "ascending": (1,), "descending": (-1,), "auto": (1, -1)}
@@ -112,10 +113,6 @@ def _search(
     histogram: Histogram, n_classes: int, method: str, limits: Limits, monotonic: str | None, totals: ArrayLike | None
 ) -> Indices:
     """The inner boundaries that `method` keeps."""
-    if n_classes == 0 and method == "chimerge":
-        raise ValueError("ChiMerge needs classes.")
-    if n_classes > 2 and monotonic is not None:
-        raise ValueError("Monotonic bins need a numeric target or two classes.")
     total, present = histogram.weight[-1], histogram.sums[:, -1]
     # Ten weights of 0.1 must reach a limit of 1.
     min_weight = limits.min_weight * (1 - 1e-10)

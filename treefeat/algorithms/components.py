@@ -5,9 +5,8 @@ from __future__ import annotations
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
-Floats = NDArray[np.float64]
+from treefeat.algorithms.arrays import Floats
 
 _NEGLIGIBLE = 1e-12  # of the variance: such a direction is rounding error
 

@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
-Floats = NDArray[np.float64]
+from treefeat.algorithms.arrays import Floats, Matrix
+from treefeat.algorithms.boosting import data_matrix
 
 _ROUNDS = 50
 _CHUNK_CELLS = 4_000_000
@@ -20,7 +20,7 @@ class Importance(NamedTuple):
 
 
 def held_out_importance(
-    x: NDArray[np.float32], y: Floats, weights: Floats | None, types: Sequence[str], n_classes: int, seed: int
+    x: Matrix, y: Floats, weights: Floats | None, types: Sequence[str], n_classes: int, seed: int
 ) -> Importance:
     """The covariance of each column's contributions with the target, each half predicted from the other.
 
@@ -37,14 +37,11 @@ def held_out_importance(
     params = {"max_depth": 4, "eta": 0.2, "min_child_weight": min(5, len(y) // 20), "max_bin": 64, "base_score": 0.0}
     sums, squares = np.zeros((2, x.shape[1]))
 
-    def matrix(rows: NDArray[np.intp], **more: Any) -> Any:
-        return xgboost.DMatrix(x[rows], feature_types=list(types), enable_categorical=True, **more)
-
     halves = np.array_split(np.random.default_rng(seed).permutation(len(y)), 2)
     for train, test in (halves, halves[::-1]) if len(y) > 1 else ():
-        model = xgboost.train(params, matrix(train, label=wanted[train], weight=w[train]), _ROUNDS)
+        model = xgboost.train(params, data_matrix(x[train], types, label=wanted[train], weight=w[train]), _ROUNDS)
         for rows in np.array_split(test, min(len(test), len(test) * x.shape[1] * wanted.shape[1] // _CHUNK_CELLS + 1)):
-            parts = model.predict(matrix(rows), pred_contribs=True, approx_contribs=True)
+            parts = model.predict(data_matrix(x[rows], types), pred_contribs=True, approx_contribs=True)
             parts = parts.reshape(len(rows), wanted.shape[1], -1)[:, :, :-1]
             products = np.einsum("rkc,rk->rc", parts, wanted[rows] * w[rows, None])
             sums += products.sum(axis=0)

@@ -9,14 +9,16 @@ from __future__ import annotations
 import heapq
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from functools import reduce
 from itertools import combinations
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from treefeat.algorithms.codes import Codes, Floats, joined_codes, level_codes, quantile_codes
+from treefeat.algorithms.arithmetic import combined
+from treefeat.algorithms.arrays import Floats, Indices
+from treefeat.algorithms.boosting import total_gains
+from treefeat.algorithms.codes import held_out_means, joined_codes, level_codes, quantile_codes
 
 Cross = tuple[int, ...]
 
@@ -25,6 +27,7 @@ MIN_SCREEN_ROWS = 2_000
 SCREEN_CELLS = 5_000_000  # rows times pairs, per operation
 MAX_CLASSES = 8
 SPARE_SURVIVORS = 8
+SMOOTHING_ROWS = 5
 
 
 class Operation(NamedTuple):
@@ -73,7 +76,9 @@ def best_crosses(
     return {name: _search(sample, op, degree, top, seed) for name, op in ops.items()}
 
 
-def _subsample(rows: Codes, y: Floats | NDArray[np.integer], weights: Floats, n_classes: int) -> tuple[Codes, Floats]:
+def _subsample(
+    rows: Indices, y: Floats | NDArray[np.integer], weights: Floats, n_classes: int
+) -> tuple[Indices, Floats]:
     """The rows to search and their weights. Common classes are thinned first, to spare rare ones."""
     if n_classes and len(rows) > MAX_ROWS:
         codes = y[rows].astype(np.intp)
@@ -104,7 +109,7 @@ def _prepare(
     return _Sample(x, categorical, responses / np.where(spread > 0, spread, 1), weights)
 
 
-def _additive_residual(bins: list[Codes], targets: Floats, weights: Floats, *, softmax: bool) -> Floats:
+def _additive_residual(bins: list[Indices], targets: Floats, weights: Floats, *, softmax: bool) -> Floats:
     """Backfit one step function per column and output, by damped Newton steps."""
     mean = np.average(targets, axis=1, weights=weights)[:, None]
     margins = np.zeros_like(targets) + (np.log(mean + 1e-9) if softmax else mean)
@@ -115,7 +120,7 @@ def _additive_residual(bins: list[Codes], targets: Floats, weights: Floats, *, s
         odds = np.exp(margins - margins.max(axis=0))
         return odds / odds.sum(axis=0)
 
-    def groupings() -> Iterator[Codes]:
+    def groupings() -> Iterator[Indices]:
         for _ in range(4):
             yield from bins
             if softmax:  # a wrong link or too flat a fit would pass for interactions between strong columns
@@ -187,7 +192,7 @@ def _mirrored(a: Floats, b: Floats) -> bool:
     return np.array_equal(np.isnan(a), np.isnan(b)) and bool((falling[1:] <= falling[:-1]).all())
 
 
-def _explained(sample: _Sample, codes: Codes) -> Floats:
+def _explained(sample: _Sample, codes: Indices) -> Floats:
     """Per response, the sum of squares between groups less what chance would give."""
     mass = np.bincount(codes, sample.weights) + 1e-12
     chance = (np.bincount(codes, sample.weights**2) / mass).sum()
@@ -216,7 +221,10 @@ def _forest_gain(features: list[tuple[Floats, bool]], y: Floats, weights: Floats
     """Total gain per feature. Categories enter as out-of-fold means, or many levels would always win."""
     import xgboost
 
-    columns = [_held_out_mean(level_codes(v), y, weights) if is_level else v for v, is_level in features]
+    rows = np.arange(len(y))
+    columns = [
+        held_out_means(level_codes(v), y, weights, rows, SMOOTHING_ROWS) if is_level else v for v, is_level in features
+    ]
     limit = np.finfo(np.float32).max
     x = np.column_stack(columns).clip(-limit, limit).astype(np.float32)
     settings = {
@@ -228,23 +236,8 @@ def _forest_gain(features: list[tuple[Floats, bool]], y: Floats, weights: Floats
         "seed": seed,
     }
     forest = xgboost.train(settings, xgboost.QuantileDMatrix(x, y, weight=weights, max_bin=64), 12)
-    gain = forest.get_score(importance_type="total_gain")
-    return np.array([gain.get(f"f{i}", 0.0) for i in range(len(features))])
-
-
-def _held_out_mean(codes: Codes, y: Floats, weights: Floats, folds: int = 5) -> Floats:
-    fold = np.arange(len(y)) % folds
-    size = (codes.max() + 1) * folds
-
-    def other_folds(values: Floats) -> Floats:
-        sums = np.bincount(codes * folds + fold, values, size).reshape(-1, folds)
-        return (sums.sum(axis=1, keepdims=True) - sums)[codes, fold]
-
-    return other_folds(weights * y) / (other_folds(weights) + 5)
+    return np.array(total_gains(forest, len(features)))
 
 
 def _values(x: Floats, op: Operation, cross: Cross) -> Floats:
-    """The crossed column, missing where it is not finite."""
-    with np.errstate(all="ignore"):
-        values = np.asarray(reduce(op.function or joined_codes, (x[:, c] for c in cross)), dtype=float)
-    return np.where(np.isfinite(values), values, np.nan)
+    return combined(op.function or joined_codes, (x[:, c] for c in cross))

@@ -5,9 +5,8 @@ from __future__ import annotations
 from fractions import Fraction
 
 import numpy as np
-from numpy.typing import NDArray
 
-Floats = NDArray[np.float64]
+from treefeat.algorithms.arrays import Floats
 
 
 def uniform_edges(low: float, high: float, bins: int) -> list[float]:

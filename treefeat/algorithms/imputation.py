@@ -6,11 +6,10 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
+from treefeat.algorithms.arrays import Floats, Indices, Matrix
+from treefeat.algorithms.boosting import data_matrix
 from treefeat.algorithms.trees import Tree, xgboost_trees
-
-Floats = NDArray[np.float64]
 
 FEWEST_ROWS = 12
 QUANTILES = 32  # of the errors, in each band of predictions
@@ -27,7 +26,7 @@ class Imputer(NamedTuple):
     errors: list[float]  # `QUANTILES` for each band
 
 
-def fit_imputer(x: NDArray[np.float32], y: Floats, types: Sequence[str], seed: int) -> Imputer:
+def fit_imputer(x: Matrix, y: Floats, types: Sequence[str], seed: int) -> Imputer:
     """A quarter of the rows decide how many trees help, and show the errors. The trees then learn from all."""
     base, scale = float(y.mean()), float(y.std()) or 1.0
     wanted = (y - base) / scale
@@ -41,12 +40,12 @@ def fit_imputer(x: NDArray[np.float32], y: Floats, types: Sequence[str], seed: i
 
 
 def _boost(
-    x: NDArray[np.float32], y: Floats, types: Sequence[str], train: NDArray[np.intp], aside: NDArray[np.intp]
+    x: Matrix, y: Floats, types: Sequence[str], train: Indices, aside: Indices
 ) -> tuple[list[tuple[Tree, list[float]]], Floats]:
     import xgboost
 
     def matrix(rows: Any) -> Any:
-        return xgboost.DMatrix(x[rows], y[rows], feature_types=list(types), enable_categorical=True)
+        return data_matrix(x[rows], types, label=y[rows])
 
     params = {"max_depth": 3, "eta": 0.3, "min_child_weight": min(5, len(y) // 10), "base_score": 0.0}
     held = matrix(aside)

@@ -9,13 +9,14 @@ Positions run from 0 to 1 across the data, so a frequency is a number of cycles.
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from treefeat.algorithms.series import Floats, Series, as_series
+from treefeat.algorithms.arrays import Floats, Indices
+from treefeat.algorithms.series import Series, as_series
 
 SIGNIFICANCE = 0.005
 MIN_POINTS = 12
@@ -26,6 +27,7 @@ HARMONICS = (1, 2, 3, 4, 8, 16)
 MIN_SHARE = 0.07  # of the strongest line's power, for a further spectral line to justify a longer period
 PHASES = 1024
 TINY = 1e-12
+NATURAL_DAYS = {1 / 24: "hour", 1.0: "day", 7.0: "week", 365.2425 / 12: "month", 365.2425: "year"}
 
 
 class _Cycle(NamedTuple):
@@ -34,7 +36,9 @@ class _Cycle(NamedTuple):
     error: float  # the standard error of the frequency
 
 
-def find_period(x: Floats, y: Floats, weights: Floats | None = None, *, natural: Sequence[float] = ()) -> float | None:
+def find_period(
+    x: Floats, y: Floats, weights: Floats | None = None, *, natural: Collection[float] = ()
+) -> float | None:
     """Return the fundamental period of `y` along `x`, or None if there is no evidence of one.
 
     `y` has one column, or one per class. If the data cannot tell the estimate from one of the `natural`
@@ -61,7 +65,7 @@ def _search(signal: _Signal, threshold: float) -> _Cycle | None:
     return None
 
 
-def _snap(cycle: _Cycle, span: float, natural: Sequence[float]) -> float:
+def _snap(cycle: _Cycle, span: float, natural: Collection[float]) -> float:
     """The most natural, or else the roundest, period that stays in phase with the estimate."""
     period = span / cycle.frequency
     drift = min(max(3.5 * cycle.error, 0.02), 0.5)
@@ -76,7 +80,7 @@ def _snap(cycle: _Cycle, span: float, natural: Sequence[float]) -> float:
     return period
 
 
-def _sums(index: NDArray[np.intp], values: Floats, size: int) -> Floats:
+def _sums(index: Indices, values: Floats, size: int) -> Floats:
     return np.bincount(index, values, size).astype(np.float64, copy=False)
 
 
@@ -139,7 +143,7 @@ class _Spectrum:
         power = np.maximum(self.power[self.index(frequency)], 1e-4 * self.power.mean())
         self.knots, self.level, self.variance = _fit_background(frequency, power, self.nyquist)
 
-    def index(self, frequency: Floats) -> NDArray[np.intp]:
+    def index(self, frequency: Floats) -> Indices:
         return np.minimum((frequency / self.spacing + 0.5).astype(np.intp), len(self.power) - 1)
 
     def harmonics(self, frequency: float) -> Floats:
@@ -174,7 +178,7 @@ def _fit_background(frequency: Floats, power: Floats, nyquist: float) -> tuple[F
     return knots, inverse @ gather((1 - share) * logs, share * logs), np.diag(inverse) * np.pi**2 / 6
 
 
-def _evidence(total: Floats, count: NDArray[np.intp] | int) -> Floats:
+def _evidence(total: Floats, count: Indices | int) -> Floats:
     """Minus the log of the chance that `count` unit exponentials add up to `total`."""
     from scipy.special import gammaincc
 

@@ -5,9 +5,8 @@ from __future__ import annotations
 from collections.abc import Callable
 
 import numpy as np
-from numpy.typing import NDArray
 
-Floats = NDArray[np.float64]
+from treefeat.algorithms.arrays import Floats
 
 _LARGEST_POWER = 10.0
 _VANISHING = 18.0  # below exp(-18), subtracting 1 from a power leaves too few digits to tell values apart

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from treefeat.algorithms.bin_histogram import Floats, Indices
+from treefeat.algorithms.arrays import Floats, Indices
 
 
 def redundant_groups(x: NDArray[Any], unordered: Sequence[bool], threshold: float) -> list[list[int]]:

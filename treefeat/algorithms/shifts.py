@@ -11,11 +11,11 @@ from collections.abc import Callable
 from functools import cache
 
 import numpy as np
-from numpy.typing import NDArray
 
-from treefeat.algorithms.series import Floats, Series, as_series
+from treefeat.algorithms.arrays import Floats, Indices
+from treefeat.algorithms.series import Series, as_series
 
-Index = int | NDArray[np.intp]
+Index = int | Indices
 Evidence = Callable[[int, int, int], float]
 
 MIN_SEGMENT = 3  # distinct values of x

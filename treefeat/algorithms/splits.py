@@ -13,7 +13,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from treefeat.algorithms.bin_histogram import Floats, Indices, centre, running_total
+from treefeat.algorithms.arrays import Floats, Indices
+from treefeat.algorithms.bin_histogram import centre, running_total
 from treefeat.algorithms.bins import Limits, supervised_edges
 
 MOST_SPLITS = 100

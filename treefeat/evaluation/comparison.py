@@ -9,14 +9,13 @@ from typing import Any
 
 import numpy as np
 
-from treefeat.evaluation.experiment import Experiment
+from treefeat.algorithms.arrays import Floats, Fold
+from treefeat.evaluation.experiment import Experiment, FittedFold
 from treefeat.evaluation.feature_sets import Steps
-from treefeat.evaluation.folds import Fold
 from treefeat.evaluation.metrics import named_metrics
 from treefeat.evaluation.models import named_models
 from treefeat.frames.frame import Table
 from treefeat.progress import progress
-from treefeat.steps.data import Floats
 
 SIGNIFICANCE = 0.05  # for each of the two directions
 
@@ -25,9 +24,11 @@ def compare_feature_sets(experiment: Experiment, sets: Mapping[str, Steps], mode
     models, metrics = named_models(model), named_metrics(scoring, experiment.target.n_classes)
     scores: dict[tuple[str, str, str], list[float]] = defaultdict(list)
     for features, fold in progress(list(product(sets, experiment.folds)), "evaluate"):
-        test, predictions = experiment.predict(sets[features], fold, models)
-        for name, metric in product(models, metrics):
-            scores[features, name, metric].append(metrics[metric].score(test, predictions[name]))
+        fitted = FittedFold(experiment, sets[features], fold, models)
+        for name in models:
+            predicted = fitted.predict(name)
+            for metric in metrics:
+                scores[features, name, metric].append(metrics[metric].score(fitted.test, predicted))
     table: Table = defaultdict(list)
     first = next(iter(sets))
     for (features, name, metric), values in scores.items():

@@ -3,41 +3,27 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Hashable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from treefeat.algorithms.arrays import Floats, Fold, Indices, Matrix
 from treefeat.driver.fitting import fit_step
 from treefeat.driver.replay import Replay
 from treefeat.errors import TreefeatError, check_count, quote
-from treefeat.evaluation.folds import Fold, Named, Rows, make_folds, set_aside
+from treefeat.evaluation.folds import Named, make_folds, set_aside
 from treefeat.evaluation.models import Examples, Predict, calibrated, fit_model, needs_set_aside
 from treefeat.frames.frame import EagerFrame, Frame
 from treefeat.frames.types import NUMBERS, ColumnType
 from treefeat.history import History
 from treefeat.settings import column_name, column_names, plain
 from treefeat.steps.clock import find_clock
-from treefeat.steps.data import Context, Data, Floats, Sample
+from treefeat.steps.data import Context, Data, Sample
 from treefeat.steps.encoding import Encoding, learn_encoding, model_matrix
 from treefeat.steps.pipe import Pipe
 from treefeat.steps.placeholder import Placeholder
+from treefeat.steps.reading import Reading, declared_task
 from treefeat.steps.step import FittedStep, Step, flatten
-
-
-@dataclass(frozen=True, kw_only=True)
-class Reading(Step):
-    """Lets an experiment or a report ask of a frame what a step may ask."""
-
-    verb = "evaluate"
-
-    also: tuple[str, ...] = ()
-
-    def named(self) -> tuple[str, ...]:
-        return (*super().named(), *self.also)
-
-    def consults(self, data: Data) -> list[str]:
-        return list(self.also)
 
 
 def read_all(frame: EagerFrame, reading: Reading) -> Sample:
@@ -85,7 +71,7 @@ class Experiment:
                 f"the target {quote(name)} cannot also be the {min(r for r in roles if roles[r] == name)} column."
             )
         reading = Reading(
-            target=name, task=task or _declared_task(history.steps, name), positive=plain("positive", positive),
+            target=name, task=task or declared_task(history.steps, name), positive=plain("positive", positive),
             weight=roles.get("weight"), also=tuple(roles.values()), seed=seed,
         )  # fmt: skip
         sample = read_all(self.source, reading)
@@ -115,9 +101,7 @@ class Experiment:
         sample.data.expect(name, NUMBERS)
         return sample.numbers(name)
 
-    def features(
-        self, steps: Sequence[FittedStep], fold: Fold, aside: bool = True, draw: int | None = None
-    ) -> Features:
+    def features(self, steps: Sequence[FittedStep], fold: Fold, aside: bool, draw: int | None) -> Features:
         """Refit the steps on the fold's training rows, less any set aside, and replay them on the others."""
         parts = set_aside(fold.train, self.groups, self.seed) if aside else (fold.train, fold.train[:0])
         refitted, train = refit(steps, self.source.rows(self.positions[parts[0]]), self.hidden, draw)
@@ -133,33 +117,42 @@ class Experiment:
         x_aside, x_test = np.split(x_rest, [len(parts[1])])
         return Features(encoding, *map(self._examples, (x, x_aside, x_test), (*parts, fold.test)))
 
-    def _examples(self, x: Any, rows: Rows) -> Examples:
+    def _examples(self, x: Any, rows: Indices) -> Examples:
         y = self.y[rows] if self.target.classes else self.y[rows] - self.offsets[rows]
         return Examples(x, y, None if self.weights is None else self.weights[rows])
 
-    def fit(self, model: Any, features: Features) -> Predict:
-        encoding, train, aside, _ = features
-        predict = fit_model(model, encoding, train, aside, self.target.n_classes, self.seed)
-        return calibrated(predict, aside) if self.calibrate else predict
 
-    def predict(
-        self, steps: Sequence[FittedStep], fold: Fold, models: Mapping[str, Any]
-    ) -> tuple[Examples, dict[str, Floats]]:
-        """The fold's test rows, and each model's predictions for them on the target's own scale."""
-        aside = self.calibrate or any(map(needs_set_aside, models.values()))
-        random = self.draws > 1 and any(each.step.redrawn(0) is not each.step for each in steps)
-        drawn: dict[str, list[Floats]] = {name: [] for name in models}
-        for draw in range(self.draws) if random else [None]:
-            features = self.features(steps, fold, aside, draw)
-            for name, model in models.items():
-                drawn[name].append(self.fit(model, features)(features.test.x))
-        offset = 0.0 if self.target.classes else self.offsets[fold.test]
-        test = features.test._replace(y=self.y[fold.test])
-        return test, {name: np.mean(each, axis=0) + offset for name, each in drawn.items()}
+class FittedFold:
+    """The steps and each model, fitted on one fold's training rows: once for each random imputation."""
 
+    def __init__(
+        self, experiment: Experiment, steps: Sequence[FittedStep], fold: Fold, models: Mapping[str, Any]
+    ) -> None:
+        n_classes = experiment.target.n_classes
+        self._offset = 0.0 if n_classes else experiment.offsets[fold.test]
+        self._draws: list[tuple[Encoding, Matrix, dict[str, Predict]]] = []
+        aside = experiment.calibrate or any(map(needs_set_aside, models.values()))
+        random = experiment.draws > 1 and any(each.step.redrawn(0) is not each.step for each in steps)
+        for draw in range(experiment.draws) if random else [None]:
+            encoding, train, held, test = experiment.features(steps, fold, aside, draw)
+            fitted = {
+                name: fit_model(each, encoding, train, held, n_classes, experiment.seed)
+                for name, each in models.items()
+            }
+            if experiment.calibrate:
+                fitted = {name: calibrated(predict, held) for name, predict in fitted.items()}
+            self._draws.append((encoding, test.x, fitted))
+        self.test = test._replace(y=experiment.y[fold.test])
 
-def _declared_task(steps: Sequence[FittedStep], target: str) -> str | None:
-    return next((each.step.task for each in steps if each.step.target == target and each.step.task), None)
+    def predict(self, model: str, shuffled: Collection[str] = (), order: Indices | None = None) -> Floats:
+        """For the test rows, on the target's own scale. Any `shuffled` features are first put in `order`."""
+        predicted = []
+        for encoding, x, models in self._draws:
+            if positions := [position for position, name in enumerate(encoding) if name in shuffled]:
+                x = x.copy()
+                x[:, positions] = x[:, positions][order]
+            predicted.append(models[model](x))
+        return np.mean(predicted, axis=0) + self._offset
 
 
 def _groups(sample: Sample, name: str | None) -> Named | None:

@@ -2,25 +2,19 @@
 
 from __future__ import annotations
 
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from treefeat.algorithms.arrays import Floats, Fold, Indices
 from treefeat.algorithms.edges import quantile_edges
 from treefeat.errors import TreefeatError, check_count, quote
-from treefeat.steps.data import Floats
 from treefeat.steps.target import Target
 
-Rows = NDArray[np.intp]
 Named = tuple[str, Floats]
 
 _SET_ASIDE = 0.15
-
-
-class Fold(NamedTuple):
-    train: Rows
-    test: Rows
 
 
 def make_folds(
@@ -74,7 +68,7 @@ def _forward(name: str, times: Floats, cv: int) -> list[Fold]:
     return [Fold(np.flatnonzero(stretch < k), np.flatnonzero(stretch == k)) for k in range(1, stretch.max() + 1)]
 
 
-def set_aside(train: Rows, groups: Floats | None, seed: int) -> tuple[Rows, Rows]:
+def set_aside(train: Indices, groups: Floats | None, seed: int) -> tuple[Indices, Indices]:
     """Split a training fold into the rows to fit on and the rows to stop and calibrate on."""
     units = train if groups is None or len(np.unique(groups[train])) < 2 else groups[train]
     distinct = np.unique(units)

@@ -8,9 +8,9 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from treefeat.algorithms.arrays import Floats, Indices
 from treefeat.errors import TreefeatError, listing, quote
 from treefeat.evaluation.models import Examples
-from treefeat.steps.data import Floats
 
 
 class Metric(NamedTuple):
@@ -89,7 +89,7 @@ def _scorer_metric(scoring: Any, own: Mapping[str, Metric]) -> Metric:
         class Classifier(ClassifierMixin, BaseEstimator):
             classes_ = np.arange(predicted.shape[-1])
 
-            def predict(self, x: Any) -> NDArray[np.intp]:
+            def predict(self, x: Any) -> Indices:
                 return predicted.argmax(axis=1)
 
             def predict_proba(self, x: Any) -> Floats:

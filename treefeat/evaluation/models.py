@@ -8,16 +8,16 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from treefeat.algorithms.arrays import Floats, Matrix
+from treefeat.algorithms.boosting import objective
 from treefeat.errors import TreefeatError
 from treefeat.frames import labelled_matrix
-from treefeat.steps.data import Floats
 from treefeat.steps.encoding import Encoding, feature_types
 from treefeat.steps.names import distinct_safe
 
-Matrix = NDArray[np.float32]
 Predict = Callable[[Matrix], Floats]  # a quantity for each row, or a probability for each row and class
 
-XGBOOST = {"tree_method": "hist", "learning_rate": 0.1, "max_depth": 6}
+XGBOOST: dict[str, Any] = {"tree_method": "hist", "learning_rate": 0.1, "max_depth": 6}
 MOST_ROUNDS = 1_000
 PATIENCE = 20
 
@@ -69,14 +69,12 @@ def _fit_xgboost(encoding: Encoding, train: Examples, aside: Examples, n_classes
             feature_types=feature_types(encoding), enable_categorical=True,
         )  # fmt: skip
 
-    objective: dict[str, Any] = {"objective": "binary:logistic" if n_classes else "reg:squarederror"}
-    if n_classes > 2:
-        objective = {"objective": "multi:softprob", "num_class": n_classes}
-    elif n_classes:  # a fold with one class would otherwise start from a probability of 0 or 1
-        objective["base_score"] = float(np.clip(np.average(train.y, weights=train.weights), 1e-6, 1 - 1e-6))
+    settings = XGBOOST | objective(n_classes) | {"seed": seed}
+    if n_classes == 2:  # a fold with one class would otherwise start from a probability of 0 or 1
+        settings["base_score"] = float(np.clip(np.average(train.y, weights=train.weights), 1e-6, 1 - 1e-6))
     fitting = matrix(train)
     booster = xgboost.train(
-        XGBOOST | objective | {"seed": seed}, fitting, MOST_ROUNDS,
+        settings, fitting, MOST_ROUNDS,
         evals=[(matrix(aside, fitting), "aside")], early_stopping_rounds=PATIENCE, verbose_eval=False,
     )  # fmt: skip
 

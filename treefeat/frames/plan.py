@@ -6,10 +6,13 @@ that polars gives them (`is_null`, `floor`, `sum`, ...), and come here for all t
 
 from __future__ import annotations
 
+import re
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any, TypeAlias, TypeVar
 
+from treefeat.errors import TreefeatError
 from treefeat.frames.types import CODE, FLOAT, ColumnType, integers_to
 
 if TYPE_CHECKING:
@@ -20,6 +23,20 @@ Expr: TypeAlias = "pl.Expr"
 T = TypeVar("T")
 
 _MOST_NESTED_EDGES = 31
+
+
+@contextmanager
+def failures_like(pattern: re.Pattern[str]) -> Iterator[None]:
+    """Turn the engine's error behind `Plan.checked` into ours. The pattern's groups are the message and the value."""
+    try:
+        yield
+    except Exception as error:
+        match = pattern.search(str(error))
+        if not match:
+            raise
+        failure = TreefeatError(f"{match[1]} Found: {match[2]}.")
+        failure.method = match[1].partition(":")[0]
+        raise failure from None
 
 
 class Plan(ABC):
@@ -33,9 +50,9 @@ class Plan(ABC):
         self._roots: dict[str, Iterable[str]] = {}
         self._shared: dict[Hashable, Any] = {}
 
-    def let(self, expr: Expr, slot: str | None = None) -> Expr:
+    def let(self, expr: Expr) -> Expr:
         """Compute an expression once, however often the result is used."""
-        return self.column(self._place(expr, slot))
+        return self.column(self._place(expr))
 
     def put(self, name: str, expr: Expr, type: ColumnType) -> None:
         """Make a column, which later steps of the same plan can read."""
@@ -49,8 +66,8 @@ class Plan(ABC):
             self._shared[key] = build()
         return self._shared[key]
 
-    def _place(self, expr: Expr, slot: str | None = None) -> str:
-        slot = f"__tf{len(self._depths)}{slot or ''}"
+    def _place(self, expr: Expr, note: str = "") -> str:
+        slot = f"__tf{len(self._depths)}{note}"
         roots = self._roots[slot] = self.roots(expr)
         depth = max([self._depths.get(name, -1) for name in roots], default=-1) + 1
         if depth == len(self.stages):

@@ -3,22 +3,23 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
-from functools import cached_property, lru_cache
+from collections.abc import Iterable, Mapping, Sequence
+from functools import cached_property, lru_cache, partial
 from typing import Any, NamedTuple
 
 import polars as pl
 
-from treefeat.errors import TreefeatError
-from treefeat.frames.plan import Plan
+from treefeat.frames.plan import Plan, failures_like
 from treefeat.frames.polars_types import polars_dtype
 from treefeat.frames.types import CODE, TIMES, ColumnType
 from treefeat.frames.values import DAY
 
 _CALENDAR = {"day": "day", "month": "month", "day_of_year": "ordinal_day", "week": "week", "year": "year"}
 _NO_LEVELS = pl.Enum([])
-_FAILED_CHECK = re.compile(r"column '__tf\d+ (.*?) __' for \d+ out of \d+ values: \[(\".*?\")(?:, |\])", re.S)
+
+failed_checks = partial(
+    failures_like, re.compile(r"column '__tf\d+ (.*?) __' for \d+ out of \d+ values: \[(\".*?\")(?:, |\])", re.S)
+)
 
 
 def _is_pattern(name: str) -> bool:
@@ -28,20 +29,6 @@ def _is_pattern(name: str) -> bool:
 def literal_column(name: str) -> pl.Expr:
     """polars reads "*" and "^...$" as patterns, so those need a pattern that matches them alone."""
     return pl.col(f"^{pl.escape_regex(name)}$" if _is_pattern(name) else name)
-
-
-@contextmanager
-def failed_checks() -> Iterator[None]:
-    """Turn the failed cast behind `PolarsPlan.checked` into the error that it stands for."""
-    try:
-        yield
-    except pl.exceptions.InvalidOperationError as error:
-        match = _FAILED_CHECK.search(str(error))
-        if not match:
-            raise
-        failure = TreefeatError(f"{match[1]} Found: {match[2]}.")
-        failure.method = match[1].partition(":")[0]
-        raise failure from None
 
 
 @lru_cache(maxsize=1024, typed=True)
@@ -94,8 +81,8 @@ class PolarsPlan(Plan):
     def column(self, slot: str) -> pl.Expr:
         return pl.col(slot)
 
-    def let(self, expr: pl.Expr, slot: str | None = None) -> pl.Expr:
-        return expr if slot is None and expr.meta.is_column() else super().let(expr, slot)
+    def let(self, expr: pl.Expr) -> pl.Expr:
+        return expr if expr.meta.is_column() else super().let(expr)
 
     def source(self, name: str) -> pl.Expr:
         return self.let(literal_column(name)) if _is_pattern(name) else pl.col(name)
@@ -181,7 +168,7 @@ class PolarsPlan(Plan):
     def checked(self, x: pl.Expr, bad: pl.Expr, shown: pl.Expr, message: str) -> pl.Expr:
         # No text is a level of an empty Enum. polars' complaint names the column, which carries the message.
         self.has_checks = True
-        offender = self.let(pl.when(bad).then(shown), f" {message} __")
+        offender = self.column(self._place(pl.when(bad).then(shown), f" {message} __"))
         return pl.when(offender.cast(_NO_LEVELS).is_null()).then(x)
 
     def count(self) -> pl.Expr:

@@ -45,6 +45,11 @@ class ColumnType:
     ordered: bool = False
     complete: bool = False  # never missing, so pandas needs no nullable dtype
 
+    @property
+    def scale(self) -> Literal["continuous", "ordered", "unordered"]:
+        """Integers go with floats, since pandas turns them into floats at the first gap."""
+        return "continuous" if self.kind not in TEXTS else "ordered" if self.ordered and self.levels else "unordered"
+
     def __str__(self) -> str:
         return _PLURALS[self.kind] + (f" in the zone {self.zone}" if self.zone else "")
 

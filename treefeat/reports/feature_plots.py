@@ -10,6 +10,7 @@ from matplotlib.axes import Axes
 from matplotlib.dates import AutoDateLocator, ConciseDateFormatter
 from matplotlib.figure import Figure
 
+from treefeat.algorithms.arrays import LARGEST, Floats
 from treefeat.algorithms.edges import quantile_edges
 from treefeat.algorithms.splits import Splits
 from treefeat.errors import TreefeatError, quote
@@ -19,8 +20,7 @@ from treefeat.frames.values import HOUR, SECOND, time_zone
 from treefeat.reports import canvas
 from treefeat.reports.canvas import BLUE, GREY, ORANGE, short
 from treefeat.reports.reading import Feature
-from treefeat.steps.data import Floats, Sample
-from treefeat.steps.encoding import LARGEST
+from treefeat.steps.data import Sample
 
 _MOST_POINTS = 3_000
 _MOST_LEVELS = 30

@@ -6,16 +6,18 @@ from collections.abc import Hashable, Mapping
 from itertools import product
 from typing import Any, Literal, TypedDict
 
+from treefeat.algorithms.arrays import Floats
 from treefeat.errors import TreefeatError, listing
-from treefeat.evaluation.experiment import Experiment
+from treefeat.evaluation.experiment import Experiment, FittedFold
 from treefeat.evaluation.feature_sets import Steps
 from treefeat.evaluation.models import Examples, named_models
 from treefeat.history import History
 from treefeat.methods import Columns, Task
 from treefeat.progress import progress
-from treefeat.steps.data import Floats
 
 Predictions = list[tuple[Examples, Floats]]  # a pair for each fold
+
+ONLY = "only"  # the name of the one model
 
 
 class FoldOptions(TypedDict, total=False):
@@ -41,17 +43,17 @@ def start(history: History, target: Hashable, options: FoldOptions) -> Experimen
     return Experiment(history, target, **options)
 
 
-def one_model(model: Any) -> Any:
+def one_model(model: Any) -> dict[str, Any]:
     models = named_models(model)
     if len(models) > 1:
         raise TreefeatError(f"model= holds {len(models)} models. Pass one here, and compare models with evaluate.")
-    return next(iter(models.values()))
+    return {ONLY: next(iter(models.values()))}
 
 
 def predictions(experiment: Experiment, sets: Mapping[str, Steps], model: Any, label: str) -> dict[str, Predictions]:
-    models = {"only": one_model(model)}
+    models = one_model(model)
     found: dict[str, Predictions] = {name: [] for name in sets}
     for name, fold in progress(list(product(sets, experiment.folds)), label):
-        test, predicted = experiment.predict(sets[name], fold, models)
-        found[name].append((test, predicted["only"]))
+        fitted = FittedFold(experiment, sets[name], fold, models)
+        found[name].append((fitted.test, fitted.predict(ONLY)))
     return found

@@ -8,8 +8,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from treefeat.algorithms.bin_histogram import Floats
-from treefeat.algorithms.periods import find_period
+from treefeat.algorithms.arrays import LARGEST, Floats
+from treefeat.algorithms.periods import NATURAL_DAYS, find_period
 from treefeat.algorithms.shifts import find_shifts
 from treefeat.algorithms.splits import Splits, needed_splits
 from treefeat.errors import listing, quote
@@ -17,7 +17,6 @@ from treefeat.frames.types import DATES, FLOAT, NUMBERS, TIMES
 from treefeat.frames.values import DAY, duration_text, label, number_text
 from treefeat.reports.reading import Feature
 from treefeat.steps.calendar import PARTS
-from treefeat.steps.encoding import LARGEST
 from treefeat.steps.names import safe
 from treefeat.steps.step import FittedStep, flatten
 
@@ -29,7 +28,7 @@ _MOST_SHIFTS = 3
 _MOST_OF = 0.8  # of a feature's signal
 _CLEAR = 0.1  # a signal that is no accident of the data
 _LEAST_CYCLE = 0.02
-_CALENDAR_DAYS = {1.0: "day", 7.0: "week", 365.2425 / 12: "month", 365.2425: "year"}
+_CALENDAR_DAYS = {days: name for days, name in NATURAL_DAYS.items() if days >= 1}  # which the default parts fold
 _FOLDED = "|".join(["mod_.+", "cycle_from_.+", *(f"{part}(_sin|_cos)?" for part in PARTS)])
 _MARKED = "after_.+|segment_from_.+"
 
@@ -118,7 +117,7 @@ def _period(feature: Feature, found: Splits) -> float | None:
         x = sample.arrays([sample.data.plan.cast(sample.data.column(feature.name).wall, FLOAT)])[0]
     x = np.where(np.abs(x) < LARGEST, x, np.nan) / (DAY if timed else 1)
     series = sample.series(x)
-    period = find_period(*series, natural=(1 / 24, *_CALENDAR_DAYS) if timed else ())
+    period = find_period(*series, natural=NATURAL_DAYS if timed else ())
     if period is None or (timed and period in _CALENDAR_DAYS):
         return period
     # Values that heap at zero or at round numbers show periods too, but folding by those gains nothing.

@@ -9,17 +9,16 @@ import numpy as np
 
 from treefeat.algorithms.redundancy import redundant_groups
 from treefeat.errors import TreefeatError, check_count, quote
-from treefeat.evaluation.experiment import Experiment, Reading
-from treefeat.evaluation.feature_sets import Steps, feature_sets
-from treefeat.evaluation.folds import Fold, Rows
+from treefeat.evaluation.experiment import Experiment, FittedFold
+from treefeat.evaluation.feature_sets import feature_sets
 from treefeat.evaluation.metrics import Metric, named_metrics
-from treefeat.evaluation.models import Predict, needs_set_aside
 from treefeat.frames.frame import Frame, Table
 from treefeat.history import History
 from treefeat.progress import progress
-from treefeat.reports.held_out import one_model
-from treefeat.steps.data import Context, Data, Floats
+from treefeat.reports.held_out import ONLY, one_model
+from treefeat.steps.data import Context, Data
 from treefeat.steps.encoding import learn_encoding, model_matrix
+from treefeat.steps.reading import Reading
 
 CORRELATION = 0.9
 REPEATS = 3
@@ -35,11 +34,11 @@ def importance(
     metrics = named_metrics(scoring, experiment.target.n_classes)
     if scoring is not None and len(metrics) != 1:
         raise TreefeatError(f"scoring= holds {len(metrics)} metrics. Pass one.")
-    (metric_name, metric), model = next(iter(metrics.items())), one_model(model)
+    (metric_name, metric), models = next(iter(metrics.items())), one_model(model)
     feature_sets(experiment, history)  # it refuses leaks, and hidden columns that do not exist
     groups = _groups(frame, experiment, correlation)
     losses = [
-        list(_losses(_FittedFold(experiment, history.steps, fold, model, metric), groups, repeats))
+        list(_losses(FittedFold(experiment, history.steps, fold, models), metric, groups, repeats, experiment.seed))
         for fold in progress(experiment.folds, "importance")
     ]
     defined = np.ma.masked_invalid(losses)
@@ -68,36 +67,13 @@ def _groups(frame: Frame, experiment: Experiment, correlation: float) -> list[li
     return [[data.columns[position] for position in group] for group in found]
 
 
-class _FittedFold:
-    """The steps and the model of one fold, once for each random imputation."""
-
-    def __init__(self, experiment: Experiment, steps: Steps, fold: Fold, model: Any, metric: Metric) -> None:
-        self.metric, self.seed = metric, experiment.seed
-        self.offset = 0.0 if experiment.target.classes else experiment.offsets[fold.test]
-        self.draws: list[tuple[list[str], Any, Predict]] = []
-        random = experiment.draws > 1 and any(each.step.redrawn(0) is not each.step for each in steps)
-        for draw in range(experiment.draws) if random else [None]:
-            features = experiment.features(steps, fold, experiment.calibrate or needs_set_aside(model), draw)
-            self.draws.append((list(features.encoding), features.test.x, experiment.fit(model, features)))
-        self.test = features.test._replace(y=experiment.y[fold.test])
-
-    def score(self, shuffled: Sequence[str] = (), order: Rows | None = None) -> float:
-        """Higher is better. A column that this fold's steps did not make changes nothing."""
-        predicted: list[Floats] = []
-        for names, x, predict in self.draws:
-            positions = [position for position, name in enumerate(names) if name in shuffled]
-            mixed = x.copy()
-            if positions:
-                mixed[:, positions] = x[:, positions][order]
-            predicted.append(predict(mixed))
-        score = self.metric.score(self.test, np.mean(predicted, axis=0) + self.offset)
-        return score if self.metric.higher_is_better else -score
-
-
-def _losses(fold: _FittedFold, groups: Sequence[Sequence[str]], repeats: int) -> Iterator[float]:
+def _losses(
+    fold: FittedFold, metric: Metric, groups: Sequence[Sequence[str]], repeats: int, seed: int
+) -> Iterator[float]:
     # All groups meet the same shuffles, so adding a column does not redraw the others' figures.
-    generator = np.random.default_rng(fold.seed)
+    generator = np.random.default_rng(seed)
     orders = [generator.permutation(len(fold.test.y)) for _ in range(repeats)]
-    intact = fold.score()
+    intact = metric.score(fold.test, fold.predict(ONLY))
     for group in progress(groups, "shuffling"):
-        yield float(np.mean([intact - fold.score(group, order) for order in orders]))
+        scores = np.array([metric.score(fold.test, fold.predict(ONLY, group, order)) for order in orders])
+        yield float(np.mean(intact - scores if metric.higher_is_better else scores - intact))

@@ -54,10 +54,7 @@ def _row(feature: Feature, adviser: Adviser) -> dict[str, Any]:
 
 def _filter_statistic(feature: Feature) -> tuple[str, float]:
     sample, n_classes = feature.sample, feature.sample.data.target.n_classes
-    method = auto_method(
-        "continuous" if feature.type.kind == "float" else "ordered" if feature.ordered else "unordered", n_classes
-    )
-    found = association(
-        feature.x, sample.labels, sample.weights, method=method, levels=not feature.ordered, n_classes=n_classes
-    )
+    method = auto_method(feature.type.scale, n_classes)
+    levels = feature.type.scale == "unordered"
+    found = association(feature.x, sample.labels, sample.weights, method=method, levels=levels, n_classes=n_classes)
     return method, found.statistic

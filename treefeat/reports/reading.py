@@ -7,15 +7,15 @@ from typing import Any
 
 import numpy as np
 
-from treefeat.algorithms.bin_histogram import Floats, Indices
+from treefeat.algorithms.arrays import Floats, Indices
 from treefeat.algorithms.splits import Splits, level_splits, needed_splits
 from treefeat.errors import TreefeatError, check_count
-from treefeat.evaluation.experiment import Reading
 from treefeat.frames.frame import Frame
 from treefeat.frames.types import TEXTS, ColumnType
 from treefeat.history import History
 from treefeat.settings import plain_settings
 from treefeat.steps.data import Context, Data, Sample
+from treefeat.steps.reading import Reading, declared_task
 
 MAX_ROWS = 50_000
 
@@ -26,8 +26,7 @@ def sample_with_target(frame: Frame, history: History, target: Hashable, max_row
     if target is None:
         raise TreefeatError("target= is None. Pass the name of the column to predict.")
     settings = plain_settings({"target": target, **settings})
-    declared = (each.step.task for each in history.steps if each.step.target == settings["target"])
-    settings["task"] = settings.get("task") or next(filter(None, declared), None)
+    settings["task"] = settings.get("task") or declared_task(history.steps, settings["target"])
     sample = Data(frame, Reading(**settings), Context()).sample(max_rows)
     sample.data.detect_dates(sample.data.columns)
     return sample
@@ -40,7 +39,8 @@ class Feature:
         self.sample, self.name = sample, name
         self.type: ColumnType = sample.data.types[name]
         self.ordered = self.type.kind not in TEXTS
-        self.levels = [] if self.ordered else sample.data.levels([name])[name].values
+        unordered = self.type.scale == "unordered"
+        self.levels = sample.data.levels([name])[name].values if unordered else list(self.type.levels or ())
         column = sample.data.column(name)
         self.x: Floats = sample.arrays([column.number if self.ordered else column.code(self.levels)])[0].astype(float)
         self.known = ~np.isnan(self.x)

@@ -10,6 +10,7 @@ from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
+from treefeat.algorithms.arrays import Floats
 from treefeat.algorithms.edges import quantile_edges
 from treefeat.errors import TreefeatError, check_choice
 from treefeat.evaluation.metrics import CLASSIFICATION
@@ -17,7 +18,6 @@ from treefeat.frames.frame import Table
 from treefeat.reports import canvas
 from treefeat.reports.canvas import BLUE, GREEN, GREY, ORANGE, short
 from treefeat.reports.held_out import Predictions
-from treefeat.steps.data import Floats
 
 _COLORS = {"better": GREEN, "worse": ORANGE, "unclear": GREY}
 _FALSE_POSITIVE_RATES = np.linspace(0, 1, 501)

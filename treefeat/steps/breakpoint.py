@@ -8,7 +8,7 @@ from typing import Any
 
 from treefeat.algorithms.shifts import find_shifts
 from treefeat.errors import TreefeatError, listing, quote
-from treefeat.frames.types import FLAG, ISO, NUMBERS, ColumnType, integers_to
+from treefeat.frames.types import FLAG, NUMBERS, integers_to
 from treefeat.frames.values import label, to_plan_value
 from treefeat.steps.data import Data
 from treefeat.steps.step import Description, Feature, FittedStep, Learned, Read, Step
@@ -43,9 +43,8 @@ class Breakpoint(Step):
         name = self.column
         if not any(isinstance(point, str) for point in self.points):
             data.expect(name, NUMBERS, "A number as at= is for numbers. Dates take a date or ISO text.")
-        elif data.types[name].kind == "empty":
-            data.types[name] = ColumnType("datetime", format=self.format or ISO)
-        data.parse_dates(name, self.format)
+        else:
+            data.parse_dates(name, self.format)
         if self.at != "auto":
             return {"points": list(dict.fromkeys(to_plan_value(p, name, data.types[name]) for p in self.points))}
         sample = data.sample()

@@ -4,14 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
-from treefeat.errors import check_limit, quote
 from treefeat.frames.column import Column
 from treefeat.frames.plan import Expr
 from treefeat.frames.types import INTEGER, ColumnType
 from treefeat.steps.data import Data
-from treefeat.steps.step import ColumnStep, Learned
+from treefeat.steps.step import ColumnStep, Learned, check_levels
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -21,13 +21,10 @@ class CountEncode(ColumnStep):
     max_levels: int
 
     def fit(self, data: Data) -> Learned:
-        found = data.levels(data.columns, self._check_levels)
+        found = data.levels(data.columns, partial(check_levels, limit=self.max_levels))
         for name, levels in found.items():
             data.note_spellings(name, levels.values)
         return {name: {"levels": levels.values, "counts": levels.counts} for name, levels in found.items()}
-
-    def _check_levels(self, name: str, count: int) -> None:
-        check_limit(count, f"levels are in column {quote(name)}", "max_levels", self.max_levels, "Leave it out")
 
     def column_features(self, learned: Any, column: Column) -> Iterator[tuple[str, Expr, ColumnType]]:
         yield (

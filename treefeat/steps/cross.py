@@ -3,8 +3,7 @@
 from __future__ import annotations
 
 import math
-import operator
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import reduce
 from itertools import combinations
@@ -12,6 +11,7 @@ from typing import Any
 
 import numpy as np
 
+from treefeat.algorithms.arithmetic import ARITHMETIC, Function
 from treefeat.algorithms.crosses import Operation, best_crosses
 from treefeat.errors import TreefeatError, check_choice, check_count, check_limit, listing, quote
 from treefeat.frames.column import Column
@@ -21,17 +21,8 @@ from treefeat.frames.types import DATES, FLOAT, NUMBERS, TEXTS, ColumnType
 from treefeat.frames.values import DAY, label
 from treefeat.steps.data import Data
 from treefeat.steps.names import distinct
-from treefeat.steps.step import Description, Feature, FittedStep, Learned, Read, Step
+from treefeat.steps.step import Description, Feature, FittedStep, Learned, Read, Step, check_columns
 from treefeat.steps.tuples import sort_tuples, tuple_code, tuple_query
-
-Function = Callable[[Any, Any], Any]
-
-ARITHMETIC: dict[str, Function] = {
-    "mul": operator.mul,
-    "add": operator.add,
-    "sub": operator.sub,
-    "div": operator.truediv,
-}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -70,7 +61,7 @@ class Cross(Step):
         ops = self._ops(data)
         if self.top is None:
             way_out = "Name fewer columns, keep the best with target= and top="
-            self.check_columns(math.comb(len(names), self.degree) * len(ops), self.max_columns, way_out)
+            check_columns(math.comb(len(names), self.degree) * len(ops), self.max_columns, way_out)
             chosen = {op: list(combinations(names, self.degree)) for op in ops}
         else:
             chosen = self._best(data, ops, self.top)
@@ -101,7 +92,7 @@ class Cross(Step):
         names = data.columns
         pairs = math.comb(len(names), 2) * len(ops)
         check_limit(pairs, "pairs would be screened", "max_candidates", self.max_candidates, "Select columns first")
-        self.check_columns(min(top, math.comb(len(names), self.degree)) * len(ops), self.max_columns, "Lower top=")
+        check_columns(min(top, math.comb(len(names), self.degree)) * len(ops), self.max_columns, "Lower top=")
         sample = data.sample()
         as_levels = [name for name in names if data.types[name].kind in TEXTS or all(map(self._joins, ops))]
         levels = sample.data.levels(as_levels)

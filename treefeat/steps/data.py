@@ -14,6 +14,7 @@ from typing import Any, NamedTuple, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
+from treefeat.algorithms.arrays import Floats
 from treefeat.errors import TreefeatError, no_column, quote, warn
 from treefeat.frames.column import Column
 from treefeat.frames.frame import EagerFrame, Frame, Query, Table
@@ -30,7 +31,6 @@ _MOST_TYPED_LEVELS = 5_000
 _BATCH_CELLS = 2_000_000
 
 T = TypeVar("T")
-Floats = NDArray[np.float64]
 
 
 class Levels(NamedTuple):
@@ -166,6 +166,8 @@ class Data:
 
     def parse_dates(self, name: str, format: str | None = None) -> None:
         """Read a text column as dates from here on. Text that is not a date is then an error."""
+        if self.types[name].kind == "empty":
+            self.types[name] = ColumnType("datetime", format=format or ISO)
         if self.types[name].kind not in TEXTS:
             return
         if format is None:

@@ -10,6 +10,7 @@ from typing import Any
 
 import numpy as np
 
+from treefeat.algorithms.arrays import Floats
 from treefeat.algorithms.bins import Limits, group_levels, supervised_edges
 from treefeat.algorithms.edges import merge_small_bins, quantile_edges, tidy_edge, uniform_edges
 from treefeat.errors import TreefeatError, check_choice, check_count, check_limit, check_size, listing, quote
@@ -18,8 +19,8 @@ from treefeat.frames.plan import Expr
 from treefeat.frames.types import FLOAT, ORDERED, TEXTS, TIMES, ColumnType, integers_to
 from treefeat.frames.values import DAY, to_plan_value
 from treefeat.steps.binning import bin_count, bin_index, bin_labels, bin_statistics
-from treefeat.steps.data import Data, Floats, Sample
-from treefeat.steps.step import ColumnStep, Learned
+from treefeat.steps.data import Data, Sample
+from treefeat.steps.step import ColumnStep, Learned, check_levels
 
 _SUPERVISED = ("tree", "chimerge", "optimal")
 
@@ -147,8 +148,7 @@ class Discretize(ColumnStep):
 
     def _groups(self, data: Data, name: str, special: list[Any]) -> dict[str, Any]:
         keys, counts, sums = data.target_sums(data.column(name).values)
-        found = f"levels are in column {quote(name)}"
-        check_limit(len(keys), found, "max_levels", self.max_levels, "Leave the column out")
+        check_levels(name, len(keys), self.max_levels)
         data.note_spellings(name, keys)
         n_classes = data.target.n_classes
         totals = sums.sum(axis=0)

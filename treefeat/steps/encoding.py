@@ -6,21 +6,22 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
+from treefeat.algorithms.arrays import LARGEST, Floats, Matrix
+from treefeat.algorithms.boosting import MOST_LEVELS
 from treefeat.frames.column import Column
 from treefeat.frames.plan import Expr
 from treefeat.frames.types import FLOAT32, TEXTS
-from treefeat.steps.data import Floats, Sample
+from treefeat.steps.data import Sample
 
 Encoding = dict[str, dict[str, Any]]  # by column: its `levels`, or the `offset` to subtract
 
-MOST_LEVELS = 1_000  # rarer ones count as missing
-LARGEST = 1e30  # models refuse infinity, and scikit-learn sums float32 to look for it
+_FEWEST_LEVEL_ROWS = 5
 _PROBE_ROWS = 10_000
 
 
-def learn_encoding(sample: Sample, names: Sequence[str]) -> Encoding:
+def learn_encoding(sample: Sample, names: Sequence[str], *, recurring: bool = False) -> Encoding:
+    """With `recurring`, rare levels count as missing, so that a model spends no splits on memorizing ids."""
     data = sample.data
     data.detect_dates(names)
     texts = [name for name in names if data.types[name].kind in TEXTS]
@@ -28,7 +29,7 @@ def learn_encoding(sample: Sample, names: Sequence[str]) -> Encoding:
     encoding: Encoding = {}
     for name, (values, counts, _) in data.levels(texts).items():
         kept = np.sort(np.argsort(np.negative(counts), kind="stable")[:MOST_LEVELS])
-        encoding[name] = {"levels": [values[position] for position in kept]}
+        encoding[name] = {"levels": [values[at] for at in kept if not recurring or counts[at] >= _FEWEST_LEVEL_ROWS]}
     for name, x in zip(numbers, sample.arrays([data.column(name).number for name in numbers]), strict=True):
         encoding[name] = {"offset": float32_offset(x)}
     return {name: encoding[name] for name in names}
@@ -53,7 +54,7 @@ def encode(column: Column, how: dict[str, Any]) -> Expr:
     return column.plan.cast(number.clip(-LARGEST, LARGEST), FLOAT32)
 
 
-def model_matrix(sample: Sample, encoding: Encoding) -> NDArray[np.float32]:
+def model_matrix(sample: Sample, encoding: Encoding) -> Matrix:
     return sample.matrix([encode(sample.data.column(name), how) for name, how in encoding.items()])
 
 

@@ -9,17 +9,17 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from treefeat.algorithms.arrays import Floats, Matrix
 from treefeat.algorithms.imputation import FEWEST_ROWS, QUANTILES, fit_imputer
 from treefeat.errors import TreefeatError
 from treefeat.frames.column import Column
 from treefeat.frames.plan import Expr, Plan
 from treefeat.frames.types import CODE, FLOAT, INTEGER, TIMES, USABLE, ColumnType
 from treefeat.frames.values import DAY
-from treefeat.steps.data import Data, Floats, Sample
-from treefeat.steps.encoding import Encoding, encode, feature_types, model_matrix
+from treefeat.steps.data import Data, Sample
+from treefeat.steps.encoding import Encoding, encode, feature_types, learn_encoding, model_matrix
 from treefeat.steps.forest import Forest, learned_forest
 from treefeat.steps.names import is_marked
-from treefeat.steps.predictors import predictor_encoding
 from treefeat.steps.step import Read
 from treefeat.steps.sums import total
 
@@ -73,18 +73,18 @@ def _encoding(sample: Sample, predictors: Sequence[str]) -> Encoding:
     """Text that is itself being filled must stay text, so it cannot also be read as dates."""
     types = sample.data.types
     before = {name: types[name] for name in sample.data.columns}
-    encoding = predictor_encoding(sample, predictors)
+    encoding = learn_encoding(sample, predictors, recurring=True)
     dates = {name for name, type in before.items() if types[name] != type}
     types.update(before)
     return {name: how for name, how in encoding.items() if name not in dates and how.get("levels") != []}
 
 
-def _present_in_gaps(x: NDArray[np.float32], gaps: NDArray[np.bool_]) -> NDArray[np.bool_]:
+def _present_in_gaps(x: Matrix, gaps: NDArray[np.bool_]) -> NDArray[np.bool_]:
     """A column made from this one predicts it perfectly, except in the gaps, where it is missing too."""
     return np.asarray(np.isnan(x[gaps]).sum(axis=0) <= _MOSTLY * gaps.sum())
 
 
-def _fit_model(x: NDArray[np.float32], y: Floats, encoding: Encoding, seed: int, drawn: bool) -> Model:
+def _fit_model(x: Matrix, y: Floats, encoding: Encoding, seed: int, drawn: bool) -> Model:
     imputer = fit_imputer(x, y, feature_types(encoding), seed)
     model = learned_forest(imputer.trees, encoding)
     model |= {"base": imputer.base, "leaves": imputer.leaves, "range": [float(y.min()), float(y.max())]}
@@ -94,7 +94,7 @@ def _fit_model(x: NDArray[np.float32], y: Floats, encoding: Encoding, seed: int,
     return model
 
 
-def _keys(x: NDArray[np.float32], encoding: Encoding) -> list[dict[str, Any]]:
+def _keys(x: Matrix, encoding: Encoding) -> list[dict[str, Any]]:
     """The predictors that tell the most rows apart. Their values stand in for a random number."""
     keys = []
     for (name, how), column in zip(encoding.items(), x.T, strict=True):

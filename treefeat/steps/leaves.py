@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from treefeat.algorithms.arrays import Matrix
 from treefeat.algorithms.trees import Tree, leaf_count, sklearn_tree, xgboost_trees
 from treefeat.errors import TreefeatError, check_choice, check_count, check_limit, quote
 from treefeat.frames.types import INDICATOR, ColumnType, integers_to
@@ -16,7 +17,7 @@ from treefeat.steps import tree_models
 from treefeat.steps.data import Data, Sample
 from treefeat.steps.encoding import Encoding, feature_types, float32_offset, learn_encoding, model_matrix
 from treefeat.steps.forest import Forest, learned_forest
-from treefeat.steps.step import Description, Feature, FittedStep, Learned, Read, Step
+from treefeat.steps.step import Description, Feature, FittedStep, Learned, Read, Step, check_columns
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -35,7 +36,7 @@ class Leaves(Step):
         self.need_target("this step")
         check_choice("output", self.output, ("index", "category", "onehot"))
         check_count("n_estimators", self.n_estimators)
-        self.check_columns(self.n_estimators, self.max_columns, "Lower n_estimators=")
+        check_columns(self.n_estimators, self.max_columns, "Lower n_estimators=")
         if self.max_depth is not None:
             check_count("max_depth", self.max_depth)
         if isinstance(self.model, str):
@@ -52,7 +53,7 @@ class Leaves(Step):
         leaves = sum(map(leaf_count, trees))
         check_limit(leaves, "leaves were grown", "max_leaves", self.max_leaves, "Grow fewer or shallower trees")
         columns = leaves if self.output == "onehot" else len(trees)
-        self.check_columns(columns, self.max_columns, "Grow fewer or shallower trees")
+        check_columns(columns, self.max_columns, "Grow fewer or shallower trees")
         # A tree that never splits still needs some column, to have a value for each row.
         return learned_forest(trees, encoding) | {"first": data.columns[0]}
 
@@ -128,7 +129,7 @@ def _model_target(sample: Sample) -> NDArray[Any]:
     return y / spread if 0 < spread < 0.01 or spread > 1e12 else y
 
 
-def _order_levels_by_target(x: NDArray[np.float32], y: NDArray[Any], encoding: Encoding) -> None:
+def _order_levels_by_target(x: Matrix, y: NDArray[Any], encoding: Encoding) -> None:
     """scikit-learn splits codes as numbers. In the order of their mean target, the best split is among those."""
     for position, how in enumerate(encoding.values()):
         if how.get("levels"):

@@ -13,7 +13,7 @@ from treefeat.frames.types import INDICATOR, ColumnType, integers_to
 from treefeat.frames.values import label
 from treefeat.steps.data import Data, Levels
 from treefeat.steps.names import distinct_safe
-from treefeat.steps.step import ColumnStep, Learned
+from treefeat.steps.step import ColumnStep, Learned, check_columns
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -40,7 +40,7 @@ class Onehot(ColumnStep):
 
     def _check_levels(self, name: str, count: int) -> None:
         way_out = f"Pool the rare levels of {quote(name)} with min_frequency= or max_categories=, use count_encode"
-        self.check_columns(count, self.max_columns, way_out)
+        check_columns(count, self.max_columns, way_out)
 
     def _choose_levels(self, data: Data, name: str, levels: Levels) -> dict[str, Any]:
         values, counts, missing = levels

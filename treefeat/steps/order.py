@@ -9,8 +9,8 @@ from typing import Any
 from treefeat.errors import TreefeatError, listing, quote
 from treefeat.frames.column import Column
 from treefeat.frames.plan import Expr
-from treefeat.frames.types import CODE, FLOAT, TEXT, TEXTS
-from treefeat.frames.values import to_plan_value
+from treefeat.frames.types import CODE, FLOAT, TEXT, TEXTS, ColumnType
+from treefeat.frames.values import label, to_plan_value
 from treefeat.steps.data import Data
 
 Order = dict[str, Any]  # `levels` from low to high, and whether they are `closed` to any other value
@@ -40,6 +40,10 @@ def learn_order(data: Data, name: str, order: Sequence[Any] | None, check: Calla
         )
     values = data.levels([name], check)[name].values
     return {"levels": [value for value in values if abs(value) != float("inf")], "closed": False}
+
+
+def describe_order(order: Order, type: ColumnType) -> str:
+    return f"order: {listing(label(level, type) for level in order['levels'])}"
 
 
 def rank(column: Column, order: Order) -> Expr:

@@ -4,16 +4,15 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
-from treefeat.errors import check_limit, listing, quote
 from treefeat.frames.column import Column
 from treefeat.frames.plan import Expr
 from treefeat.frames.types import ColumnType, integers_to
-from treefeat.frames.values import label
 from treefeat.steps.data import Data
-from treefeat.steps.order import Order, check_order, learn_order, rank
-from treefeat.steps.step import ColumnStep
+from treefeat.steps.order import Order, check_order, describe_order, learn_order, rank
+from treefeat.steps.step import ColumnStep, check_levels
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -29,14 +28,13 @@ class Ordinal(ColumnStep):
     def fit_column(self, data: Data, name: str) -> Order:
         if self.order is None:
             data.detect_dates([name])
-        return learn_order(data, name, self.order, self._check_levels)
-
-    def _check_levels(self, name: str, count: int) -> None:
-        check_limit(count, f"levels are in column {quote(name)}", "max_levels", self.max_levels, "Use discretize")
+        return learn_order(
+            data, name, self.order, partial(check_levels, limit=self.max_levels, way_out="Use discretize")
+        )
 
     def column_features(self, learned: Any, column: Column) -> Iterator[tuple[str, Expr, ColumnType]]:
         type = integers_to(len(learned["levels"]))
         yield "rank", column.plan.cast(rank(column, learned), type), type
 
     def describe_column(self, learned: Any, type: ColumnType) -> str:
-        return f"order: {listing(label(level, type) for level in learned['levels'])}"
+        return describe_order(learned, type)

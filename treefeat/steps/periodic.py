@@ -7,18 +7,17 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
-from treefeat.algorithms.periods import find_period
+from treefeat.algorithms.periods import NATURAL_DAYS, find_period
 from treefeat.errors import TreefeatError, check_choice, listing, quote
 from treefeat.frames.column import Column
 from treefeat.frames.plan import Expr
-from treefeat.frames.types import DATES, FLOAT, ISO, NUMBERS, TIMES, ColumnType
+from treefeat.frames.types import DATES, FLOAT, NUMBERS, TIMES, ColumnType
 from treefeat.frames.values import DAY, UNITS, number_text, parse_duration
 from treefeat.steps.calendar import CLOCK_PARTS, DATE_PARTS, PARTS, Calendar, holiday_days
 from treefeat.steps.data import Data
 from treefeat.steps.step import ColumnStep
 
 _SEARCH_ROWS = 250_000
-_NATURAL_DAYS = (1 / 24, 1, 7, 365.2425 / 12, 365.2425)
 _DEFAULT_PARTS = {"date": DATE_PARTS, "datetime": DATE_PARTS + CLOCK_PARTS, "time": CLOCK_PARTS}
 
 
@@ -60,9 +59,8 @@ class Periodic(ColumnStep):
     def fit_column(self, data: Data, name: str) -> dict[str, Any]:
         if self.periods and not any(isinstance(period, str) for period in self.periods):
             data.expect(name, NUMBERS, 'A number as period= is for numbers. Dates take a duration such as "14d".')
-        elif data.types[name].kind == "empty":
-            data.types[name] = ColumnType("datetime", format=self.format or ISO)
-        data.parse_dates(name, self.format)
+        else:
+            data.parse_dates(name, self.format)
         cycles = [cycle for period in self.periods if (cycle := self._cycle(data, name, period))]
         learned: dict[str, Any] = {"cycles": cycles, "parts": self._parts(name, data.types[name])}
         if self.country:
@@ -90,7 +88,7 @@ class Periodic(ColumnStep):
             sample = data.sample(_SEARCH_ROWS)
             unit = DAY if timed else 1
             x = sample.arrays([sample.data.plan.cast(_position(sample.data.column(name)), FLOAT)])[0] / unit
-            found = find_period(*sample.series(x), natural=_NATURAL_DAYS if timed else ())
+            found = find_period(*sample.series(x), natural=NATURAL_DAYS if timed else ())
             if found is None:
                 data.note(f"found no period of {quote(self.target)} along {quote(name)}, so added no column.")
                 return None

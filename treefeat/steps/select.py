@@ -4,18 +4,18 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Any
 
 import numpy as np
 
+from treefeat.algorithms.arrays import Floats
 from treefeat.algorithms.association import METHODS, Outcome, applies, auto_method, chance_score
 from treefeat.algorithms.contributions import held_out_importance
 from treefeat.errors import TreefeatError, check_choice, check_count, listing, quote
 from treefeat.frames.plan import Expr
-from treefeat.frames.types import TEXTS, USABLE, ColumnType
-from treefeat.steps.data import SAMPLE_ROWS, Data, Floats, Sample
-from treefeat.steps.encoding import feature_types, model_matrix
-from treefeat.steps.predictors import predictor_encoding
+from treefeat.frames.types import TEXTS, USABLE
+from treefeat.steps.data import SAMPLE_ROWS, Data, Sample
+from treefeat.steps.encoding import feature_types, learn_encoding, model_matrix
 from treefeat.steps.step import Description, FittedStep, Learned, Step
 
 SIGNIFICANCE = 0.05
@@ -117,7 +117,7 @@ def _associations(data: Data, method: str) -> Measures:
     n_classes = data.target.n_classes
     outcome = Outcome(sample.y, sample.weights, n_classes)
     chance = chance_score(outcome.size, SIGNIFICANCE)
-    scales = {name: _scale(data.types[name]) for name in data.columns}
+    scales = {name: data.types[name].scale for name in data.columns}
     names = [name for name in scales if applies(method, levels=scales[name] == "unordered", n_classes=n_classes)]
 
     def measure(name: str, x: Floats) -> dict[str, Any]:
@@ -130,16 +130,9 @@ def _associations(data: Data, method: str) -> Measures:
     return sample.each(dict(zip(names, _numbers(sample.data, names), strict=True)), measure)
 
 
-def _scale(type: ColumnType) -> Literal["continuous", "ordered", "unordered"]:
-    if type.kind in TEXTS:
-        return "ordered" if type.ordered and type.levels else "unordered"
-    # Integers go with floats, since pandas turns them into floats at the first gap.
-    return "continuous"
-
-
 def _numbers(data: Data, names: Sequence[str]) -> list[Expr]:
     """Each column as numbers, or as the positions of its levels."""
-    found = data.levels([name for name in names if _scale(data.types[name]) == "unordered"])
+    found = data.levels([name for name in names if data.types[name].scale == "unordered"])
 
     def number(name: str) -> Expr:
         type = data.types[name]
@@ -152,7 +145,7 @@ def _numbers(data: Data, names: Sequence[str]) -> list[Expr]:
 
 def _importances(data: Data) -> Measures:
     sample = _sample(data, _MODEL_ROWS, _MODEL_CELLS)
-    encoding = predictor_encoding(sample, data.columns)
+    encoding = learn_encoding(sample, data.columns, recurring=True)
     x, types = model_matrix(sample, encoding), feature_types(encoding)
     found = held_out_importance(x, sample.y, sample.weights, types, data.target.n_classes, data.step.seed)
     return {

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
 
-from treefeat.errors import TreefeatError, check_choice, check_count, check_limit
+from treefeat.errors import TreefeatError, check_choice, check_count, check_limit, quote
 from treefeat.frames.column import Column
 from treefeat.frames.plan import Expr
 from treefeat.frames.types import USABLE, ColumnType
@@ -21,6 +21,14 @@ MAX_LEVELS = 500_000  # in one lookup
 Learned = dict[str, Any]  # plain JSON data
 Description = tuple[Sequence[str], str]  # some columns, and what was learned about them in words
 Read = Callable[[str], Column]
+
+
+def check_columns(count: int, limit: int, way_out: str) -> None:
+    check_limit(count, "new columns would be made", "max_columns", limit, way_out)
+
+
+def check_levels(name: str, count: int, limit: int, way_out: str = "Leave it out") -> None:
+    check_limit(count, f"levels are in column {quote(name)}", "max_levels", limit, way_out)
 
 
 class Feature(NamedTuple):
@@ -64,9 +72,6 @@ class Step:
 
     def check(self) -> None:
         """Refuse settings that no data could make right."""
-
-    def check_columns(self, count: int, limit: int, way_out: str) -> None:
-        check_limit(count, "new columns would be made", "max_columns", limit, way_out)
 
     def need_target(self, purpose: str) -> None:
         if self.target is None:
@@ -114,7 +119,8 @@ class Step:
         return self
 
     def describe(self, fitted: FittedStep) -> Iterator[Description]:
-        yield list(fitted.inputs), ""
+        """What was learned, in words."""
+        raise NotImplementedError
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -144,7 +150,7 @@ class ColumnStep(Step):
             yield [name], self.describe_column(about, fitted.inputs[name])
 
     def describe_column(self, learned: Any, type: ColumnType) -> str:
-        return ""
+        raise NotImplementedError
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -9,6 +9,7 @@ from typing import Any, Literal
 
 import numpy as np
 
+from treefeat.algorithms.arrays import Floats
 from treefeat.algorithms.suggestions.candidates import Problem
 from treefeat.algorithms.suggestions.search import STAGES, Selection
 from treefeat.algorithms.suggestions.trials import split_rows
@@ -18,7 +19,7 @@ from treefeat.frames.values import DAY
 from treefeat.progress import progress
 from treefeat.steps.calendar import CLOCK_PARTS, DATE_PARTS, PARTS, Calendar, holiday_days
 from treefeat.steps.clock import find_clock
-from treefeat.steps.data import Data, Floats, Sample
+from treefeat.steps.data import Data, Sample
 from treefeat.steps.step import Search
 from treefeat.steps.suggested_calls import MOST_CLASSES, Calls
 

@@ -8,12 +8,13 @@ from typing import Any
 
 import numpy as np
 
-from treefeat.errors import TreefeatError, check_count, check_limit, quote
+from treefeat.algorithms.arrays import Floats
+from treefeat.errors import TreefeatError, check_count, quote
 from treefeat.frames.column import Column
 from treefeat.frames.plan import Expr
 from treefeat.frames.types import FLOAT, INTEGER, ColumnType
-from treefeat.steps.data import Data, Floats
-from treefeat.steps.step import ColumnStep, Feature, Learned, Read
+from treefeat.steps.data import Data
+from treefeat.steps.step import ColumnStep, Feature, Learned, Read, check_levels
 
 _SMOOTHING_ROWS = (1.0, 1000.0)  # the least and the most that "auto" chooses
 
@@ -34,7 +35,7 @@ class TargetEncode(ColumnStep):
 
     def fit_column(self, data: Data, name: str) -> dict[str, Any]:
         keys, counts, sums = data.target_sums(data.column(name).values, squares=True)
-        check_limit(len(keys), f"levels are in column {quote(name)}", "max_levels", self.max_levels, "Leave it out")
+        check_levels(name, len(keys), self.max_levels)
         data.note_spellings(name, keys)
         target = data.target
         weights = sums.sum(axis=1) if target.classes else sums[:, 0]

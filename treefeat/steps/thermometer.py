@@ -12,8 +12,8 @@ from treefeat.frames.plan import Expr
 from treefeat.frames.types import FLAG, ORDERED, ColumnType
 from treefeat.frames.values import label, to_plan_value
 from treefeat.steps.data import Data
-from treefeat.steps.order import Order, check_order, learn_order, rank
-from treefeat.steps.step import ColumnStep
+from treefeat.steps.order import Order, check_order, describe_order, learn_order, rank
+from treefeat.steps.step import ColumnStep, check_columns
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -49,7 +49,7 @@ class Thermometer(ColumnStep):
         return order | {"flagged": flagged[self.drop_first :]}
 
     def _check_levels(self, name: str, count: int) -> None:
-        self.check_columns(count, self.max_columns, f"Pass thresholds= for {quote(name)} or discretize it first")
+        check_columns(count, self.max_columns, f"Pass thresholds= for {quote(name)} or discretize it first")
 
     def column_features(self, learned: Any, column: Column) -> Iterator[tuple[str, Expr, ColumnType]]:
         ranks = column.plan.let(rank(column, learned)) if learned["closed"] else None
@@ -59,4 +59,4 @@ class Thermometer(ColumnStep):
             yield f"ge_{label(level, column.type)}", column.plan.cast(reached, FLAG), FLAG
 
     def describe_column(self, learned: Any, type: ColumnType) -> str:
-        return f"order: {listing(label(level, type) for level in learned['levels'])}"
+        return describe_order(learned, type)

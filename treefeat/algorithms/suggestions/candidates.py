@@ -10,17 +10,12 @@ from typing import Any, Literal, NamedTuple
 import numpy as np
 
 from treefeat.algorithms.additive import fit_additive
-from treefeat.algorithms.codes import Codes, Floats, joined_codes, level_codes
+from treefeat.algorithms.arithmetic import ARITHMETIC, combined
+from treefeat.algorithms.arrays import Floats, Indices
+from treefeat.algorithms.codes import held_out_means, joined_codes, level_codes
 from treefeat.algorithms.shifts import find_shifts
 
-ARITHMETIC: dict[str, Callable[[Floats, Floats], Floats]] = {
-    "add": np.add,
-    "sub": np.subtract,
-    "mul": np.multiply,
-    "div": np.divide,
-}
 _SMOOTHING_ROWS = 10
-_ENCODING_FOLDS = 5
 
 
 class Candidate(NamedTuple):
@@ -44,9 +39,7 @@ class Problem:
     y: Floats
     weights: Floats
     n_classes: int
-    calendars: Mapping[int, Mapping[str, Floats]] = field(
-        default_factory=dict
-    )  # parts of each column that tells the time
+    calendars: Mapping[int, Mapping[str, Floats]] = field(default_factory=dict)  # parts of the times
 
     @cached_property
     def outputs(self) -> Floats:
@@ -68,7 +61,7 @@ class Problem:
             candidate.kind == "column" and self.kinds[candidate.sources[0]] == "category"
         )
 
-    def values(self, candidate: Candidate, train: Codes) -> Sequence[Floats]:
+    def values(self, candidate: Candidate, train: Indices) -> Sequence[Floats]:
         """The candidate's columns on all rows, learned from the `train` rows alone."""
         return _VALUES[candidate.kind](self, candidate, train)
 
@@ -80,48 +73,33 @@ def count_distinct(x: Floats) -> int:
     return len(np.unique(x[~np.isnan(x)]))
 
 
-def arithmetic(op: str, columns: Sequence[Floats]) -> Floats:
-    with np.errstate(all="ignore"):
-        values = reduce(ARITHMETIC[op], columns)
-    return np.where(np.isfinite(values), values, np.nan)
-
-
-def _counts(problem: Problem, candidate: Candidate, train: Codes) -> list[Floats]:
+def _counts(problem: Problem, candidate: Candidate, train: Indices) -> list[Floats]:
     codes = level_codes(*problem.sources(candidate))
     return [np.bincount(codes[train], minlength=codes.max() + 1)[codes].astype(float)]
 
 
-def _group_statistic(problem: Problem, candidate: Candidate, train: Codes) -> list[Floats]:
+def _group_statistic(problem: Problem, candidate: Candidate, train: Indices) -> list[Floats]:
     x, by = problem.sources(candidate)
     codes, known = level_codes(by), train[np.isfinite(x[train]) & ~np.isnan(by[train])]
     sums, counts = (np.bincount(codes[known], terms, codes.max() + 1) for terms in (x[known], None))
-    mean = arithmetic("div", [sums.astype(float), counts.astype(float)])[codes]
-    return [mean if candidate.setting == "mean" else arithmetic("sub", [x, mean])]
+    mean = combined(np.divide, [sums.astype(float), counts.astype(float)])[codes]
+    return [mean if candidate.setting == "mean" else combined(np.subtract, [x, mean])]
 
 
-def _target_means(problem: Problem, candidate: Candidate, train: Codes) -> list[Floats]:
+def _target_means(problem: Problem, candidate: Candidate, train: Indices) -> list[Floats]:
     codes, weights = level_codes(*problem.sources(candidate)), problem.weights[train]
-    fold = np.arange(len(train)) % _ENCODING_FOLDS
-
-    def sums(terms: Floats) -> Floats:
-        cells = np.bincount(codes[train] * _ENCODING_FOLDS + fold, terms, (codes.max() + 1) * _ENCODING_FOLDS)
-        cells = cells.reshape(-1, _ENCODING_FOLDS)
-        totals = cells.sum(axis=1, dtype=float)[codes]
-        totals[train] -= cells[codes[train], fold]
-        return totals
-
     excess = problem.outputs[train] - np.average(problem.outputs[train], axis=0, weights=weights)
-    return [sums(weights * output) / (sums(weights) + _SMOOTHING_ROWS) for output in excess.T]
+    return [held_out_means(codes, output, weights, train, _SMOOTHING_ROWS) for output in excess.T]
 
 
-def _segments(problem: Problem, candidate: Candidate, train: Codes) -> list[Floats]:
+def _segments(problem: Problem, candidate: Candidate, train: Indices) -> list[Floats]:
     (x,) = problem.sources(candidate)
     known = train[np.isfinite(x[train])]
     points = find_shifts(x[known], problem.outputs[known], problem.weights[known])
     return [np.where(np.isnan(x), np.nan, np.searchsorted(points, x, "right"))]
 
 
-def _additive_score(problem: Problem, candidate: Candidate, train: Codes) -> list[Floats]:
+def _additive_score(problem: Problem, candidate: Candidate, train: Indices) -> list[Floats]:
     columns = [problem.values(source, train)[0] for source in candidate.sources]
     categorical = [problem.is_category(source) for source in candidate.sources]
     y, weights = problem.outputs[train], problem.weights[train]
@@ -130,7 +108,7 @@ def _additive_score(problem: Problem, candidate: Candidate, train: Codes) -> lis
     )
 
 
-_VALUES: dict[str, Callable[[Problem, Candidate, Codes], Sequence[Floats]]] = {
+_VALUES: dict[str, Callable[[Problem, Candidate, Indices], Sequence[Floats]]] = {
     "column": lambda problem, candidate, _: problem.sources(candidate),
     "part": lambda problem, candidate, _: [problem.calendars[candidate.sources[0]][candidate.setting]],
     "period": lambda problem, candidate, _: [problem.sources(candidate)[0] % candidate.setting],
@@ -140,5 +118,7 @@ _VALUES: dict[str, Callable[[Problem, Candidate, Codes], Sequence[Floats]]] = {
     "target": _target_means,
     "shifts": _segments,
     "additive": _additive_score,
-    **dict.fromkeys(ARITHMETIC, lambda problem, candidate, _: [arithmetic(candidate.kind, problem.sources(candidate))]),
+    **dict.fromkeys(
+        ARITHMETIC, lambda problem, candidate, _: [combined(ARITHMETIC[candidate.kind], problem.sources(candidate))]
+    ),
 }

@@ -7,8 +7,10 @@ from itertools import combinations
 
 import numpy as np
 
-from treefeat.algorithms.codes import Codes, Floats, level_codes, quantile_codes
-from treefeat.algorithms.suggestions.candidates import ARITHMETIC, Candidate, Problem, arithmetic, column
+from treefeat.algorithms.arithmetic import ARITHMETIC, combined
+from treefeat.algorithms.arrays import Floats, Indices
+from treefeat.algorithms.codes import level_codes, quantile_codes
+from treefeat.algorithms.suggestions.candidates import Candidate, Problem, column
 
 _ROWS = 6_000
 _BINS = 32
@@ -23,7 +25,7 @@ _COST_OF_TERM = 0.3
 
 
 class Screen:
-    def __init__(self, problem: Problem, rows: Codes, residuals: Floats) -> None:
+    def __init__(self, problem: Problem, rows: Indices, residuals: Floats) -> None:
         kept = np.argsort(rows)[:_ROWS]  # the problem's own order is random
         self.problem, self.rows = problem, rows[kept]
         self.x = np.asfortranarray(problem.x[self.rows])
@@ -120,13 +122,15 @@ class Screen:
         found = [i for i, count in enumerate(self.problem.distinct) if count >= levels and self.problem.has_groups(i)]
         return sorted(found, key=lambda i: -usage.get(column(i), 0))
 
-    def _codes(self, candidate: Candidate) -> Codes:
+    def _codes(self, candidate: Candidate) -> Indices:
         if candidate.kind in ARITHMETIC:
-            return quantile_codes(arithmetic(candidate.kind, [self.x[:, i] for i in candidate.sources]), _BINS)
+            return quantile_codes(
+                combined(ARITHMETIC[candidate.kind], [self.x[:, i] for i in candidate.sources]), _BINS
+            )
         values = self.problem.values(candidate, np.arange(len(self.problem.y)))[0][self.rows]
         return level_codes(values) if self.problem.is_category(candidate) else quantile_codes(values, _BINS)
 
-    def _evidence(self, codes: Codes, categorical: bool) -> float:
+    def _evidence(self, codes: Indices, categorical: bool) -> float:
         """A chi-square of the residuals by bin, as a normal deviate; the best of fine and coarse bins."""
         sums = np.array([np.bincount(codes, row, _BINS) for row in (*self.residuals, *self.variances)])
         outputs, best = len(self.residuals), 0.0

@@ -8,7 +8,7 @@ from collections.abc import Callable, Collection, Mapping, Sequence
 import numpy as np
 
 from treefeat.algorithms.additive import most_coefficients
-from treefeat.algorithms.periods import find_period
+from treefeat.algorithms.periods import NATURAL_DAYS, find_period
 from treefeat.algorithms.suggestions.candidates import Candidate, Problem, column, count_distinct
 from treefeat.algorithms.suggestions.screening import Screen
 from treefeat.algorithms.suggestions.trials import Features, Gain, Split, Trials
@@ -20,7 +20,6 @@ _MOST_COEFFICIENTS = 1_000
 _PIECES = (1, 6)
 _WORST_SCORE_ERROR = 1.3  # beyond this multiple of the model's squared error, a score misleads the trees
 _WEEKLY_PARTS = ("weekday", "is_weekend", "hour", "minute_of_day", "is_holiday")
-_NATURAL_DAYS = (1 / 24, 1, 7, 365.2425 / 12, 365.2425)
 
 
 class Selection:
@@ -80,7 +79,7 @@ def _periods(selection: Selection) -> None:
     ordered = [i for i, kind in enumerate(problem.kinds) if kind != "category" and problem.distinct[i] >= 50]
     for position in sorted(ordered, key=lambda i: (problem.kinds[i] != "time", -usage.get(column(i), 0)))[:6]:
         x, weights = problem.x[trials.rows, position], problem.weights[trials.rows]
-        known, natural = np.isfinite(x), _NATURAL_DAYS if problem.kinds[position] == "time" else ()
+        known, natural = np.isfinite(x), NATURAL_DAYS if problem.kinds[position] == "time" else ()
         period = find_period(x[known], residuals[known], weights[known], natural=natural)
         if period and selection.attempt([Candidate("period", (position,), float(f"{period:.8g}"))], z=2):
             residuals = trials.residuals(selection.features, early=True)

@@ -8,7 +8,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from treefeat.algorithms.codes import Codes, Floats, level_codes
+from treefeat.algorithms.arrays import LARGEST, Floats, Fold, Indices
+from treefeat.algorithms.boosting import MOST_LEVELS, data_matrix, objective, total_gains
+from treefeat.algorithms.codes import level_codes
 from treefeat.algorithms.suggestions.candidates import Candidate, Problem
 
 Features = tuple[Candidate, ...]
@@ -19,18 +21,11 @@ _MOST_HELD_OUT_ROWS = 15_000
 _FORWARD_CUTS = (0.55, 0.7, 0.85)
 _TIME_BLOCKS = 50
 _MOST_ROUNDS = 100
-_MOST_LEVELS = 1_000  # rarer ones count as missing
-_LARGEST = 1e30
-
-
-class Fold(NamedTuple):
-    train: Codes
-    test: Codes
 
 
 class Split(NamedTuple):
     folds: list[Fold]
-    units: Codes  # rows of one unit are not independent evidence
+    units: Indices  # rows of one unit are not independent evidence
     forward: bool
 
 
@@ -55,7 +50,7 @@ def split_rows(problem: Problem, time: Floats | None, groups: Floats | None, see
     return Split(folds, units, time is not None)
 
 
-def _stratified(y: Floats, rng: np.random.Generator) -> Codes:
+def _stratified(y: Floats, rng: np.random.Generator) -> Indices:
     """Rows with neighbouring targets go to different folds."""
     order = np.lexsort((rng.random(len(y)), y))
     dealt = rng.permuted(np.tile(np.arange(FOLDS), (len(y) // FOLDS + 1, 1)), axis=1).ravel()
@@ -158,37 +153,33 @@ class Trials:
         if (features, fold) not in self._fits:
             blocks = [self._values(feature, fold) for feature in features]
             owners = np.repeat(np.arange(len(features)), [len(block) for block in blocks])
-            x = np.array([values for block in blocks for values in block]).T.clip(-_LARGEST, _LARGEST)
+            x = np.array([values for block in blocks for values in block]).T.clip(-LARGEST, LARGEST)
             types = ["c" if self.problem.is_category(features[owner]) else "q" for owner in owners]
-            x[(x >= _MOST_LEVELS) & (np.array(types) == "c")] = np.nan
+            x[(x >= MOST_LEVELS) & (np.array(types) == "c")] = np.nan
             self._fits[features, fold] = _boost(
                 self.problem, x.astype(np.float32), types, owners, self.split.folds[fold]
             )
         return self._fits[features, fold]
 
 
-def _boost(problem: Problem, x: Any, types: list[str], owners: Codes, fold: Fold) -> _Fit:
+def _boost(problem: Problem, x: Any, types: list[str], owners: Indices, fold: Fold) -> _Fit:
     """Boost until the test loss stops falling. Every set of features gains alike from that peek."""
     import xgboost
 
     n_classes, (train, test) = problem.n_classes, fold
     start = _constant_margin(np.average(problem.outputs[train], axis=0, weights=problem.weights[train]), n_classes)
     fitting, testing = (
-        xgboost.DMatrix(
+        data_matrix(
             x[rows],
-            problem.y[rows],
+            types,
+            label=problem.y[rows],
             weight=problem.weights[rows],
             base_margin=np.tile(start, (len(rows), 1)),
-            feature_types=types,
-            enable_categorical=True,
         )
         for rows in fold
     )
-    objective = {0: {"objective": "reg:squarederror"}, 2: {"objective": "binary:logistic"}}.get(
-        n_classes, {"objective": "multi:softprob", "num_class": n_classes}
-    )
     model = xgboost.Booster(
-        {"eta": 0.3, "max_depth": 5, "max_bin": 64, "base_score": 0.5, **objective}, [fitting, testing]
+        {"eta": 0.3, "max_depth": 5, "max_bin": 64, "base_score": 0.5, **objective(n_classes)}, [fitting, testing]
     )
     y, weights = problem.outputs[test], problem.weights[test]
 
@@ -210,14 +201,13 @@ def _boost(problem: Problem, x: Any, types: list[str], owners: Codes, fold: Fold
     parts = model.predict(testing, pred_contribs=True, approx_contribs=True, iteration_range=(0, rounds))
     parts = parts.reshape(*y.shape, -1)
     rises = [loss(margins[rounds] - parts[..., i]).sum() - totals[rounds] for i in range(len(owners))]
-    gains = model.get_score(importance_type="total_gain")
     return _Fit(
         loss=loss(margins[best]),
         constant_loss=loss(margins[0]),
         residuals=y - _prediction(margins[best], n_classes),
         early_residuals=y - _prediction(margins[int(np.ceil(0.3 * best))], n_classes),
         worth=np.bincount(owners, rises).astype(float),
-        usage=np.bincount(owners, [gains.get(f"f{i}", 0.0) for i in range(len(owners))]).astype(float),
+        usage=np.bincount(owners, total_gains(model, len(owners))).astype(float),
     )
 
 

@@ -3,16 +3,16 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
 import polars as pl
 
 from treefeat.errors import TreefeatError
-from treefeat.frames.plan import Plan
+from treefeat.frames.plan import Plan, failures_like
 from treefeat.frames.polars_types import column_type
 from treefeat.frames.sql.dialects import Dialect
 from treefeat.frames.sql.expression import Sql
@@ -24,21 +24,8 @@ _MOST_DEPTH = 40  # parsers recurse, so a deeper expression is cut into stages
 _MOST_COMPARED = 8  # more levels than this are looked up in a table
 _CENTURY = 36_525 * DAY  # from 1970 to 2070, the years that polars reads two digits as
 _CALENDAR = {"day": "day", "month": "month", "day_of_year": "dayofyear", "week": "weekofyear", "year": "year"}
-_FAILED_CHECK = re.compile(r'treefeat: ((\w+): .*? Found: ".*?"\.)', re.S)
 
-
-@contextmanager
-def failed_checks() -> Iterator[None]:
-    """Turn the engine's error behind `SqlPlan.checked` into the error that it stands for."""
-    try:
-        yield
-    except Exception as error:
-        match = _FAILED_CHECK.search(str(error))
-        if not match:
-            raise
-        failure = TreefeatError(match[1])
-        failure.method = match[2]
-        raise failure from None
+failed_checks = partial(failures_like, re.compile(r'treefeat: (\w+: .*?) Found: (".*?")\.', re.S))
 
 
 def _held(type: ColumnType) -> ColumnType:
@@ -67,14 +54,14 @@ class SqlPlan(Plan):
         stages: Any = self.live_stages(wanted)
         return [{slot: expr.text for slot, expr in stage.items()} for stage in stages]
 
-    def let(self, expr: Any, slot: str | None = None) -> Any:
+    def let(self, expr: Any) -> Any:
         expr = self.operand(expr)
         return expr if expr.summary or not expr.depth else self.column(self._place(expr))
 
     def put(self, name: str, expr: Any, type: ColumnType) -> None:
         super().put(name, expr if type.kind in TIMES else self.cast(expr, type), type)
 
-    def _place(self, expr: Any, slot: str | None = None) -> str:
+    def _place(self, expr: Any, note: str = "") -> str:
         slot = super()._place(expr)
         self._slots[slot] = expr
         return slot
