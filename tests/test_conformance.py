@@ -12,6 +12,8 @@ import pytest
 import treefeat
 from tests.cases import CASES, FUNCTIONS, ROWS, TARGETS, fit, fitted, recipe_for, sample
 from tests.frames import KINDS, as_kind, assert_same, columns, dtypes, names
+from treefeat import threads
+from treefeat.frames import polars_frames
 from treefeat.steps.step import flatten
 
 pytestmark = [
@@ -33,6 +35,16 @@ def test_kinds_of_frame_agree(case):
         assert_same(result, expected)
         assert_same(recipe.transform(as_kind(kind, sample(1))), replayed)
         assert_same(expected_recipe.transform(as_kind(kind, sample(1))), replayed)
+
+
+def test_the_short_cuts_for_large_frames_change_nothing(case, monkeypatch):
+    expected_recipe, expected = fitted(case)
+    replayed = expected_recipe.transform(sample(1))
+    monkeypatch.setattr(polars_frames, "_STREAMING_ROWS", 1)
+    monkeypatch.setattr(threads, "_LEAST_ROWS", 1)
+    recipe, result = fit(recipe_for(case))
+    assert_same(result, expected)
+    assert_same(recipe.transform(as_kind("pandas", sample(1))), replayed)
 
 
 def test_input_is_unchanged_and_keeps_its_index(case):

@@ -126,10 +126,10 @@ def test_numbers_held_as_text_are_an_error_that_quotes_one(make, step):
         step(make({"x": ["1", "1,5", None], "n": [1, 2, 3]}).tf)
 
 
-@pytest.mark.parametrize("twin", ["zürich", "Zürich ", "Zu\u0308rich"])
+@pytest.mark.parametrize("twin", ["zürich", "Zürich ", "Zürich.", "Zu\u0308rich"])
 @pytest.mark.parametrize("method", ["onehot", "count_encode"])
 def test_levels_that_may_be_one_stay_apart_with_a_warning(make, method, twin):
-    with pytest.warns(TreefeatWarning, match=f'{method}: column "k" holds .* differ only in case, spaces or Unicode'):
+    with pytest.warns(TreefeatWarning, match=f'{method}: column "k" holds .* differ only in case, spaces, a full'):
         result = getattr(make({"k": ["Zürich", twin]}).tf, method)("k", drop=True)
     assert len({name.lower() for name in names(result)}) == len(names(result))
     assert list(columns(result).values()) in ([[1, 1]], [[1, 0], [0, 1]], [[0, 1], [1, 0]])

@@ -11,6 +11,8 @@ from nbclient import NotebookClient
 
 import treefeat
 
+pytestmark = pytest.mark.xdist_group("notebook")  # so that it runs once
+
 TOUR = Path(__file__).parents[1] / "docs" / "examples" / "tour.ipynb"
 AFTERWARDS = {
     "bar": 'treefeat.progress.DELAY_SECONDS = 0\n_ = credit.tf.profile("Status")',

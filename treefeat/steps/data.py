@@ -123,11 +123,11 @@ class Data:
             return
         seen: dict[str, str] = {}
         for level in filter(None, levels):
-            twin = seen.setdefault(unicodedata.normalize("NFKC", level).strip().casefold(), level)
+            twin = seen.setdefault(unicodedata.normalize("NFKC", level).strip().removesuffix(".").casefold(), level)
             if twin != level:
                 return self.note(
-                    f"column {quote(name)} holds {twin!a} and {level!a}, which differ only in case, spaces or "
-                    "Unicode form, and count as two levels. If they are one, clean the column first."
+                    f"column {quote(name)} holds {twin!a} and {level!a}, which differ only in case, spaces, a "
+                    "full stop or Unicode form, and count as two levels. If they are one, clean the column first."
                 )
 
     # Exact, over all rows

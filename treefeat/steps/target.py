@@ -46,6 +46,8 @@ def describe_target(data: Data, name: str, task: str | None, positive: Any) -> T
         if positive is not None:
             raise TreefeatError(f"{subject} is a quantity, so it has no positive class. Leave positive= out.")
         return Target(name)
+    if not classes:
+        raise TreefeatError(f"{subject} has no values to learn from. Pass rows that have one.")
     if not 2 <= len(classes) <= MOST_CLASSES:
         raise TreefeatError(
             f"{subject} holds {len(classes):,} distinct values ({listing(map(quote, classes), 3)}), and "
@@ -67,7 +69,7 @@ def _number_classes(data: Data, name: str, task: str | None) -> list[Any] | None
     y, whole = data.column(name).values, data.types[name].kind != "float"
     low, high = data.summary([y.min(), y.max()])
     if low is None:
-        raise TreefeatError(f"the target {quote(name)} has no values to learn from. Pass rows that have one.")
+        return []
     if float("inf") in (-low, high):
         raise TreefeatError(f"the target {quote(name)} holds infinity. Make those values missing, or finite.")
     if task == "regression":
