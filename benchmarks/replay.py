@@ -17,6 +17,7 @@ from sklearn.preprocessing import (
     PolynomialFeatures,
 )
 
+from benchmarks.steps import matrix, related
 from benchmarks.timing import KINDS, as_kinds, finished, heading, ms, race, ratio, row
 from benchmarks.workloads import eight_steps, flights, synthetic
 from treefeat import Recipe
@@ -104,6 +105,11 @@ def one_row():
     }
     times, results = race(runners | peers, seconds=1)
     assert all(results[peer].shape == results["polars"].shape for peer in peers)
+    features = matrix(ours.transform(frame), None)
+    assert related(0.97)(features, matrix(scikit.transform(frame.to_pandas()), None))
+    assert related(0.97)(
+        matrix(ours.transform(frame).drop("k1_rank"), None), matrix(gators.transform(frame).drop("k1"), None)
+    )
     heading("Replay of six steps on one row: how many times faster", "beside", "target", *rows)
     for peer, least in (("scikit-learn", 10), ("gators", 1)):
         row(f"{peer}, {ms(times[peer])}", f"{least}x", *(ratio(times[peer] / times[kind], least) for kind in rows))

@@ -34,6 +34,7 @@ METHODS = {
     "onehot": lambda load: Recipe().onehot(load.levels),
     "cross": pairs,
     "leaves": lambda load: Recipe().leaves(load.numbers + load.levels, target="y"),
+    "additive": lambda load: Recipe().additive(load.numbers + load.levels, target="y"),
     "fill_na": lambda load: Recipe().fill_na(),
     "fill_na model": lambda load: Recipe().fill_na("g0", method="model", predictors=load.numbers + load.levels),
     "target_encode": lambda load: Recipe().target_encode(load.ids, target="y"),
@@ -42,6 +43,7 @@ METHODS = {
     "rescale": lambda load: Recipe().rescale(load.gappy),
     "reduce": lambda load: Recipe().reduce(load.numbers, 2),
     "select": lambda load: Recipe().select("y", top=2),
+    "suggest": lambda load: Recipe().suggest("y", time=False, exclude="amount"),
 }
 SMALL_AND_LARGE = {
     "rows": [{"rows": 100_000}, {"rows": 1_000_000}],

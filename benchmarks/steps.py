@@ -216,20 +216,24 @@ def runner(make, x, y, job, new):
     return lambda: finished(make().fit_transform(x, y))
 
 
-def measure(name, job, frame, one_row, targets):
+def contestants(job, frame, new_rows):
     x = as_kinds(frame.select(job.columns))
-    new = as_kinds(frame.select(job.columns).head(1)) if one_row else dict.fromkeys(KINDS)
+    new = as_kinds(frame.select(job.columns).head(new_rows)) if new_rows else dict.fromkeys(KINDS)
     y = {"pandas": frame[job.target].to_pandas(), "polars": frame[job.target]} if job.target else dict.fromkeys(KINDS)
     whole = as_kinds(frame.select(*job.columns, job.target)) if job.target else x
     runners = {kind: runner(lambda: Recipe(job.ours.steps), whole[kind], None, job, new[kind]) for kind in KINDS}
     for kind, peers in (("pandas", job.peers), ("polars", job.polars_peers)):
         runners |= {peer: runner(make, x[kind], y[kind], job, new[kind]) for peer, make in peers.items()}
-    times, results = race(runners)
+    return runners
+
+
+def measure(name, job, frame, one_row, targets):
+    times, results = race(contestants(job, frame, 1 if one_row else 0))
+    if one_row:  # one row cannot show agreement, so the same transformers are compared on all rows
+        results = {peer: run() for peer, run in contestants(job, frame, frame.height).items()}
     ours = matrix(results["polars"], job.target)
     for peer, result in results.items():
-        theirs = matrix(result, job.target)
-        agree = equal if peer in KINDS else job.agree
-        assert (ours.shape[1] <= theirs.shape[1]) if one_row else agree(ours, theirs), f"{name}: {peer} differs"
+        assert (equal if peer in KINDS else job.agree)(ours, matrix(result, job.target)), f"{name}: {peer} differs"
     peer = min(job.peers, key=times.get)
     cells = [f"{peer}, {ms(times[peer])}", *(ratio(times[peer] / times[kind], 2 * targets) for kind in KINDS)]
     if job.polars_peers:
