@@ -5,15 +5,24 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Any
 
-from treefeat.algorithms.arrays import Matrix
+import numpy as np
+from numpy.typing import NDArray
+
+from treefeat.algorithms.arrays import Floats, Matrix
 
 MOST_LEVELS = 1_000  # of a category; rarer ones count as missing
 
 
-def objective(n_classes: int) -> dict[str, Any]:
+def objective(n_classes: int, y: NDArray[Any], weights: Floats | None) -> dict[str, Any]:
     if n_classes > 2:
         return {"objective": "multi:softprob", "num_class": n_classes}
-    return {"objective": "binary:logistic" if n_classes else "reg:squarederror"}
+    if not n_classes:
+        return {"objective": "reg:squarederror"}
+    # A fold with one class would otherwise start from a probability of 0 or 1.
+    return {
+        "objective": "binary:logistic",
+        "base_score": float(np.clip(np.average(y, weights=weights), 1e-6, 1 - 1e-6)),
+    }
 
 
 def data_matrix(x: Matrix, types: Sequence[str], **per_row: Any) -> Any:

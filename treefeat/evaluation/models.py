@@ -69,9 +69,7 @@ def _fit_xgboost(encoding: Encoding, train: Examples, aside: Examples, n_classes
             feature_types=feature_types(encoding), enable_categorical=True,
         )  # fmt: skip
 
-    settings = XGBOOST | objective(n_classes) | {"seed": seed}
-    if n_classes == 2:  # a fold with one class would otherwise start from a probability of 0 or 1
-        settings["base_score"] = float(np.clip(np.average(train.y, weights=train.weights), 1e-6, 1 - 1e-6))
+    settings = XGBOOST | objective(n_classes, train.y, train.weights) | {"seed": seed}
     fitting = matrix(train)
     booster = xgboost.train(
         settings, fitting, MOST_ROUNDS,

@@ -169,17 +169,11 @@ def _boost(problem: Problem, x: Any, types: list[str], owners: Indices, fold: Fo
     n_classes, (train, test) = problem.n_classes, fold
     start = _constant_margin(np.average(problem.outputs[train], axis=0, weights=problem.weights[train]), n_classes)
     fitting, testing = (
-        data_matrix(
-            x[rows],
-            types,
-            label=problem.y[rows],
-            weight=problem.weights[rows],
-            base_margin=np.tile(start, (len(rows), 1)),
-        )
-        for rows in fold
+        data_matrix(x[rows], types, label=problem.y[rows], weight=problem.weights[rows]) for rows in fold
     )
+    settings = {"eta": 0.3, "max_depth": 5, "max_bin": 64}
     model = xgboost.Booster(
-        {"eta": 0.3, "max_depth": 5, "max_bin": 64, "base_score": 0.5, **objective(n_classes)}, [fitting, testing]
+        settings | objective(n_classes, problem.y[train], problem.weights[train]), [fitting, testing]
     )
     y, weights = problem.outputs[test], problem.weights[test]
 
