@@ -53,35 +53,31 @@ class PandasFrame(MemoryFrame):
         return pl.DataFrame(columns or [pl.repeat(None, self.height, eager=True)])
 
     def attach(self, plan: Plan, names: Sequence[str]) -> PandasFrame:
-        own = (
-            self.native
-            if self.native.columns.nlevels == 1
-            else self.native.set_axis(self.native.columns.to_flat_index(), axis=1)
-        )
+        # The pieces are labelled by position until the end, since each index of text is slow to make and to slice.
+        kept = [name for name in names if name not in plan.made]
         parts, made = self._as_pandas(self.new_columns(plan, names), plan.types)
-        frames = [own, *parts]
-        places = {
-            name: (at, position) for at, each in enumerate([self.names, *made]) for position, name in enumerate(each)
-        }
-        # Under copy-on-write, slicing and joining copy nothing, while choosing columns from a list would.
-        pieces = []
-        for (at, _), run in groupby(enumerate(places[name] for name in names), lambda x: (x[1][0], x[1][1] - x[0])):
-            positions = [position for _, (_, position) in run]
-            whole = len(positions) == frames[at].shape[1]
-            pieces.append(frames[at] if whole else frames[at].iloc[:, positions[0] : positions[-1] + 1])
-        result = pd.concat(pieces or [own.iloc[:, :0]], axis=1)
+        result = pd.concat([*self._slices(kept), *parts], axis=1, ignore_index=True)
+        if kept + made != list(names):  # each block stays whole and in order, so this copies nothing
+            places = {name: position for position, name in enumerate(kept + made)}
+            result = result.take([places[name] for name in names], axis=1)
         result = result if _SHARING_IS_SAFE else result.copy()
-        if any(type(label) is not str for label in self.labels):
-            labels = [self.labels[self.positions[name]] if name in self else name for name in names]
-            result.columns = pd.Index(labels, dtype=object, tupleize_cols=False)
-        result.columns.name = self.native.columns.name
+        labels = [self.labels[self.positions[name]] if name in self else name for name in names]
+        dtype = None if all(type(label) is str for label in self.labels) else object
+        result.columns = pd.Index(labels, dtype=dtype, name=self.native.columns.name, tupleize_cols=False)
         result.attrs = self.native.attrs
         return PandasFrame(result)
 
-    def _as_pandas(
-        self, new: pl.DataFrame, types: Mapping[str, ColumnType]
-    ) -> tuple[list[pd.DataFrame], list[list[str]]]:
-        """The columns in as few frames as their dtypes allow, since pandas pays for each; and the names in each."""
+    def _slices(self, names: Sequence[str]) -> list[pd.DataFrame]:
+        """Under copy-on-write, slicing and joining copy nothing, while choosing columns from a list would."""
+        own = self.native.set_axis(pd.RangeIndex(len(self.names)), axis=1)
+        if names == self.names:
+            return [own]
+        positions = enumerate(self.positions[name] for name in names)
+        runs = [[position for _, position in run] for _, run in groupby(positions, lambda each: each[1] - each[0])]
+        return [own.iloc[:, run[0] : run[-1] + 1] for run in runs] or [own.iloc[:, :0]]
+
+    def _as_pandas(self, new: pl.DataFrame, types: Mapping[str, ColumnType]) -> tuple[list[pd.DataFrame], list[str]]:
+        """The columns in as few frames as their dtypes allow, since pandas pays for each; and their names."""
         numbers: dict[ColumnType, list[pl.Series]] = defaultdict(list)
         blocks: list[tuple[Any, list[str]]] = []
         others = {}
@@ -97,10 +93,9 @@ class PandasFrame(MemoryFrame):
                 blocks.append((block.T, [series.name for series in columns]))
             else:
                 others |= {series.name: masked(series, row) for series, row in zip(columns, block, strict=True)}
-        blocks += [(others, list(others))] if others else []
-        index = self.native.index
-        parts = [pd.DataFrame(data, index, None if data is others else names, copy=False) for data, names in blocks]
-        return parts, [names for _, names in blocks]
+        blocks += [(dict(enumerate(others.values())), list(others))] if others else []
+        parts = [pd.DataFrame(data, self.native.index, copy=False) for data, _ in blocks]
+        return parts, [name for _, names in blocks for name in names]
 
     def rows(self, positions: NDArray[Any]) -> Self:
         return type(self)(self.native.take(positions))
