@@ -79,6 +79,13 @@ def test_numbers_agree_with_python(make):
     }
 
 
+def test_sincos_agrees_with_numpy_all_round_the_circle(make):
+    x = np.r_[np.arange(-48, 49), np.random.default_rng(0).uniform(-100, 100, 200)]
+    result = columns(make({"x": x}).tf.periodic("x", 24, output="sincos"))
+    assert result["x_mod_24_sin"] == pytest.approx(np.sin(x * np.pi / 12), abs=1e-14)
+    assert result["x_mod_24_cos"] == pytest.approx(np.cos(x * np.pi / 12), abs=1e-14)
+
+
 def test_sincos_of_parts_leaves_flags_alone(make):
     result = columns(
         make({"t": [dt.date(2021, 3, 6)]}).tf.periodic("t", parts=["month", "is_weekend"], output="sincos")
