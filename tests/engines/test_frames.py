@@ -130,8 +130,8 @@ def test_reports_state_their_sample_and_collect_keeps_every_row(engine, monkeypa
     features = tf(engine.frame(data)).periodic("x", 7)
     with pytest.warns(TreefeatWarning) as caught:
         report = tf(features).evaluate("y", cv=2)
-    assert "of the frame's 1,000 rows" in str(caught[0].message)
-    assert 'Pass time="day"' in str(caught[1].message)  # no order, so none by date
+    assert "of the frame's 1,000 rows" in str(caught.pop(TreefeatWarning).message)
+    assert 'Pass time="day"' in str(caught.pop(TreefeatWarning).message)  # no order, so none by date
     assert score(report) > 0.9
     collected = tf(features).collect()
     assert collected.height == 1_000 and len(collected.tf.recipe().steps) == 1
