@@ -1,5 +1,6 @@
 """The steps that search or fit a model, `evaluate`, and the import."""
 
+import compileall
 import re
 import subprocess
 import sys
@@ -16,6 +17,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import KBinsDiscretizer, OneHotEncoder
 from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
+import treefeat
 from benchmarks.timing import KINDS, as_kinds, finished, heading, ms, race, ratio, row
 from benchmarks.workloads import synthetic
 from treefeat import Recipe
@@ -115,6 +117,8 @@ def evaluation():
 
 
 def importing():
+    compileall.compile_dir(treefeat.__path__[0], quiet=1)  # as installing it does
+
     def run(code):
         return lambda: subprocess.run([sys.executable, "-c", code], check=True)
 

@@ -80,7 +80,7 @@ class Outcome:
     def _rows(self, x: Floats, method: str, levels: bool) -> _Rows:
         if method == "iv" or math.isfinite(_dot(x, x, None)):  # the quickest way to rule out gaps
             return _Rows(x, slice(None), self.weights)
-        at = np.flatnonzero(np.isfinite(x) if method in ("pearson", "anova") else ~np.isnan(x))
+        at = np.isfinite(x) if method in ("pearson", "anova") else ~np.isnan(x)
         return _Rows(x[at], at, None if self.weights is None else self.weights[at])
 
 
@@ -124,7 +124,7 @@ def chance_score(size: float, significance: float) -> float:
 def _pearson(rows: _Rows, outcome: Outcome, levels: bool) -> _Effect:
     if isinstance(rows.at, slice):
         return _correlation(rows.x, outcome.numbers, rows.weights, outcome.squares)
-    return _correlation(rows.x, _centered(outcome.numbers[rows.at], rows.weights), rows.weights)
+    return _correlation(rows.x, _centered(outcome.numbers[rows.at], rows.weights, in_place=True), rows.weights)
 
 
 def _spearman(rows: _Rows, outcome: Outcome, levels: bool) -> _Effect:
@@ -196,7 +196,9 @@ def _between(x: Floats, groups: Indices, weights: Floats | None) -> _Effect:
 def _table(codes: Indices, groups: Indices, weights: Floats | None) -> Floats:
     """Rows by level and group, without the empty ones. It sums to the number of rows."""
     height, width = codes.max() + 1, groups.max() + 1
-    table = np.bincount(codes * width + groups, weights, height * width).reshape(height, width)
+    codes *= width  # the callers' own copy
+    codes += groups
+    table = np.bincount(codes, weights, height * width).reshape(height, width)
     return table[table.any(axis=1)][:, table.any(axis=0)] * (len(codes) / table.sum())
 
 
@@ -254,12 +256,12 @@ def _dot(a: Floats, b: Floats, weights: Floats | None) -> float:
     return float(np.einsum("i,i", a if weights is None else a * weights, b))  # BLAS would fight our threads for cores
 
 
-def _centered(x: Floats, weights: Floats | None) -> Floats:
+def _centered(x: Floats, weights: Floats | None, *, in_place: bool = False) -> Floats:
     """Around its mean, at a scale whose squares neither overflow nor vanish. A constant gives exact zeros."""
     low, high = x.min(), x.max()
     if low == high:
         return np.zeros(len(x))
-    x = x * 2.0 ** -max(math.frexp(max(-low, high))[1], -1000)
+    x = np.multiply(x, 2.0 ** -max(math.frexp(max(-low, high))[1], -1000), out=x if in_place else None)
     x -= x[0]  # far from zero, the mean itself would be rounded
     x -= np.average(x, weights=weights)
     return x
