@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from fractions import Fraction
+from decimal import Decimal
 
 import numpy as np
 
@@ -15,8 +15,8 @@ def uniform_edges(low: float, high: float, bins: int) -> list[float]:
     >>> uniform_edges(0.0, 1.0, 5)
     [0.2, 0.4, 0.6, 0.8]
     """
-    start, span = Fraction(str(low)), Fraction(str(high)) - Fraction(str(low))
-    return sorted({float(start + span * step / bins) for step in range(1, bins)} - {low})
+    (a, b), (c, d) = (Decimal(str(end)).as_integer_ratio() for end in (low, high))
+    return sorted({(a * d * (bins - step) + c * b * step) / (b * d * bins) for step in range(1, bins)} - {low})
 
 
 def quantile_edges(ordered: Floats, bins: int) -> list[float]:

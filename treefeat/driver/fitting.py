@@ -42,7 +42,7 @@ def fit_step(
         features = list(step.training_features(learned, reader(plan, data.types, step), data))
         outputs = put_features(plan, step, features)
         read = step.reads(learned, [name for output in outputs.values() for name in output.sources])
-        inputs = {name: replace(data.types[name], levels=None, ordered=False) for name in read}
+        inputs = {name: replace(data.types[name], levels=None, ordered=False) for name in dict.fromkeys(read)}
         removed = tuple(step.removes(learned, data.columns))
         target = data.target if step.target is not None else None
         fitted = FittedStep(step, learned, inputs, outputs, removed, target)
