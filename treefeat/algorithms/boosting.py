@@ -1,4 +1,4 @@
-"""What every XGBoost model of the library shares."""
+"""The set-up that the library's XGBoost models share."""
 
 from __future__ import annotations
 
@@ -18,11 +18,8 @@ def objective(n_classes: int, y: NDArray[Any], weights: Floats | None) -> dict[s
         return {"objective": "multi:softprob", "num_class": n_classes}
     if not n_classes:
         return {"objective": "reg:squarederror"}
-    # A fold with one class would otherwise start from a probability of 0 or 1.
-    return {
-        "objective": "binary:logistic",
-        "base_score": float(np.clip(np.average(y, weights=weights), 1e-6, 1 - 1e-6)),
-    }
+    share = np.clip(np.average(y, weights=weights), 1e-6, 1 - 1e-6)  # a fold may hold one class only
+    return {"objective": "binary:logistic", "base_score": float(share)}
 
 
 def data_matrix(x: Matrix, types: Sequence[str], **per_row: Any) -> Any:

@@ -168,10 +168,11 @@ def refit(
 ) -> tuple[list[FittedStep], Frame]:
     """Fit the same steps on other rows. Only the kind of each target carries over from the first fit."""
     refitted: list[FittedStep] = []
+    targets = [each.step.target for each in steps if each.step.target is not None]
     for position, template in enumerate(steps):
         step = template.step if draw is None else template.step.redrawn(draw)
         later = {name for each in steps[position + 1 :] for name in _named(each.step)}
-        context = Context(hidden, later, template.target, quiet=True)
+        context = Context(hidden, later, template.target, quiet=True, targets=targets)
         for each in (*_placeholders(step, steps[:position], frame), step):
             fitted, frame = fit_step(each, frame, refitted, context)
             refitted.append(fitted)

@@ -53,9 +53,9 @@ class PandasFrame(MemoryFrame):
         return pl.DataFrame(columns or [pl.repeat(None, self.height, eager=True)])
 
     def attach(self, plan: Plan, names: Sequence[str]) -> PandasFrame:
-        # The pieces are labelled by position until the end, since each index of text is slow to make and to slice.
         kept = [name for name in names if name not in plan.made]
         parts, made = self._as_pandas(self.new_columns(plan, names), plan.types)
+        # The pieces are labelled by position until the end, since an index of text is slow to make and to slice.
         result = pd.concat([*self._slices(kept), *parts], axis=1, ignore_index=True)
         if kept + made != list(names):  # each block stays whole and in order, so this copies nothing
             places = {name: position for position, name in enumerate(kept + made)}

@@ -28,9 +28,8 @@ class Ordinal(ColumnStep):
     def fit_column(self, data: Data, name: str) -> Order:
         if self.order is None:
             data.detect_dates([name])
-        return learn_order(
-            data, name, self.order, partial(check_levels, limit=self.max_levels, way_out="Use discretize")
-        )
+        check = partial(check_levels, limit=self.max_levels, way_out="Use discretize")
+        return learn_order(data, name, self.order, check)
 
     def column_features(self, learned: Any, column: Column) -> Iterator[tuple[str, Expr, ColumnType]]:
         type = integers_to(len(learned["levels"]))

@@ -124,9 +124,8 @@ class Screen:
 
     def _codes(self, candidate: Candidate) -> Indices:
         if candidate.kind in ARITHMETIC:
-            return quantile_codes(
-                combined(ARITHMETIC[candidate.kind], [self.x[:, i] for i in candidate.sources]), _BINS
-            )
+            terms = [self.x[:, i] for i in candidate.sources]
+            return quantile_codes(combined(ARITHMETIC[candidate.kind], terms), _BINS)
         values = self.problem.values(candidate, np.arange(len(self.problem.y)))[0][self.rows]
         return level_codes(values) if self.problem.is_category(candidate) else quantile_codes(values, _BINS)
 

@@ -172,9 +172,8 @@ def _boost(problem: Problem, x: Any, types: list[str], owners: Indices, fold: Fo
         data_matrix(x[rows], types, label=problem.y[rows], weight=problem.weights[rows]) for rows in fold
     )
     settings = {"eta": 0.3, "max_depth": 5, "max_bin": 64}
-    model = xgboost.Booster(
-        settings | objective(n_classes, problem.y[train], problem.weights[train]), [fitting, testing]
-    )
+    settings |= objective(n_classes, problem.y[train], problem.weights[train])
+    model = xgboost.Booster(settings, [fitting, testing])
     y, weights = problem.outputs[test], problem.weights[test]
 
     def loss(margin: Floats) -> Floats:
