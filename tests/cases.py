@@ -10,8 +10,8 @@ import polars as pl
 
 from tests.frames import as_kind
 from treefeat import Recipe, TreefeatError, TreefeatWarning
-from treefeat.calls import VERBS, parameters
 from treefeat.methods import Methods
+from treefeat.recipe.calls import VERBS, parameters
 
 ROWS = 120
 SIZES = ["small", "medium", "large"]

@@ -8,7 +8,7 @@ from IPython.core.interactiveshell import InteractiveShell
 from traitlets.config import Config
 
 import treefeat
-from treefeat.calls import VERBS
+from treefeat.recipe.calls import VERBS
 
 
 @pytest.fixture(scope="module", autouse=True)

@@ -12,9 +12,9 @@ import pytest
 import treefeat
 from tests.cases import CASES, FUNCTIONS, ROWS, TARGETS, fit, fitted, recipe_for, sample
 from tests.frames import KINDS, as_kind, assert_same, columns, dtypes, names
-from treefeat import threads
+from treefeat.algorithms import threads
+from treefeat.core.step import flatten
 from treefeat.frames import polars_frames
-from treefeat.steps.step import flatten
 
 pytestmark = [
     pytest.mark.parametrize("case", CASES),

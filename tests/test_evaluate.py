@@ -16,7 +16,7 @@ from tests.datasets import births, credit
 from tests.frames import columns, score
 from treefeat import Recipe, TreefeatError, TreefeatWarning
 from treefeat.evaluation.comparison import verdict
-from treefeat.evaluation.folds import Fold
+from treefeat.modelling.folds import Fold
 
 
 def noise(seed, rows=500, width=10):

@@ -13,7 +13,7 @@ from polars.io.plugins import register_io_source
 import treefeat
 from tests.frames import KINDS, as_kind, assert_same, columns, names
 from treefeat import TreefeatError
-from treefeat.steps import data
+from treefeat.core import data
 
 
 def shop(rows=400, seed=0):
@@ -159,11 +159,11 @@ def test_a_dropped_frame_is_released_without_the_garbage_collector(make):
         middle = source.tf.periodic("date")
         result = middle.tf.pipe(lambda frame: frame).tf.onehot("ad")
         recipe = result.tf.recipe()
-        records = len(treefeat.history._RECORDS)
+        records = len(treefeat.chain.history._RECORDS)
         references = [weakref.ref(each) for each in (source, middle, result)]
         del source, middle, result
         assert [reference() for reference in references] == [None] * 3
-        assert len(treefeat.history._RECORDS) == records - 2
+        assert len(treefeat.chain.history._RECORDS) == records - 2
         assert len(recipe.steps) == 3
     finally:
         gc.enable()

@@ -15,7 +15,7 @@ pytestmark = pytest.mark.xdist_group("notebook")  # so that it runs once
 
 TOUR = Path(__file__).parents[1] / "docs" / "examples" / "tour.ipynb"
 AFTERWARDS = {
-    "bar": 'treefeat.progress.DELAY_SECONDS = 0\n_ = credit.tf.profile("Status")',
+    "bar": 'treefeat.core.progress.DELAY_SECONDS = 0\n_ = credit.tf.profile("Status")',
     "beside pyplot": '%matplotlib inline\nloans.tf.plot.bins("Income")',
 }
 

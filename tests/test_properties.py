@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from tests.cases import CASES, REQUIRED
 from tests.frames import KINDS, as_kind, assert_same, columns
 from treefeat import Recipe, TreefeatError
-from treefeat.calls import parameters
+from treefeat.recipe.calls import parameters
 
 EDGE_FLOATS = [0.0, -0.0, 1.0, 0.1, -2.5, 1e-300, 1e39, -1e308, 1e308, float("inf"), float("-inf"), float("nan")]
 MOMENTS = st.datetimes(dt.datetime(1900, 1, 1), dt.datetime(2100, 1, 1))

@@ -2,7 +2,7 @@
 
 from treefeat.accessor import Accessor, register, tf
 from treefeat.errors import TreefeatError, TreefeatWarning
-from treefeat.recipe import Recipe, load
+from treefeat.recipe.recipe import Recipe, load
 
 __all__ = ["Accessor", "Recipe", "TreefeatError", "TreefeatWarning", "load", "tf"]
 __version__ = "0.1.0"

@@ -11,6 +11,7 @@ import pytest
 from tests.cases import CASES, TARGETS, recipe_for, sample
 from tests.engines.engines import as_text, assert_same_rows, in_utc
 from treefeat import Recipe, TreefeatError
+from treefeat.core.step import flatten
 from treefeat.driver.columns import put_steps
 from treefeat.frames import wrap
 from treefeat.frames.polars_frames import MemoryFrame, PolarsFrame
@@ -19,7 +20,6 @@ from treefeat.frames.sql.dialects import SPARK
 from treefeat.frames.sql.frame import shuffled
 from treefeat.frames.sql.plan import SqlPlan
 from treefeat.frames.types import CODE, FLOAT
-from treefeat.steps.step import flatten
 
 pytestmark = [
     pytest.mark.parametrize("case", [case for case, (verb, _) in CASES.items() if verb != "pipe"]),

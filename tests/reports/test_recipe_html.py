@@ -1,7 +1,7 @@
 from xml.etree import ElementTree
 
 from tests.frames import columns
-from treefeat.description import recipe_html
+from treefeat.recipe.description import recipe_html
 
 NAME = "<b>a & $b$</b>"
 

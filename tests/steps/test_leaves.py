@@ -10,7 +10,7 @@ import treefeat
 from tests.datasets import credit
 from tests.frames import columns, names
 from treefeat import TreefeatError
-from treefeat.steps import tree_models
+from treefeat.modelling import tree_models
 
 
 def own_matrix(frame, features, levels):

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from treefeat.algorithms.arrays import Floats, Indices
-from treefeat.threads import map_columns
+from treefeat.algorithms.threads import map_columns
 
 _OPENED_PRE_BINS = 16
 _BLOCK = 1 << 15

@@ -5,12 +5,12 @@ from __future__ import annotations
 from collections.abc import Sequence
 from functools import cache
 
+from treefeat.core import names as naming
+from treefeat.core.step import Feature, FittedStep, Output, Read, Step, flatten
 from treefeat.errors import TreefeatError, blame, quote
 from treefeat.frames.column import Column
 from treefeat.frames.plan import Plan
 from treefeat.frames.types import ColumnType
-from treefeat.steps import names as naming
-from treefeat.steps.step import Feature, FittedStep, Output, Read, Step, flatten
 
 
 def reader(plan: Plan, types: dict[str, ColumnType], step: Step) -> Read:

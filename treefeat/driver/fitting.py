@@ -8,15 +8,15 @@ from typing import Any
 
 import numpy as np
 
-from treefeat.calls import make_step
+from treefeat.core.data import Context, Data
+from treefeat.core.step import FittedStep, Output, Search, Step
 from treefeat.driver.columns import names_after, put_features, reader
 from treefeat.driver.lineage import check_target
 from treefeat.driver.sql import check_engine
 from treefeat.errors import TreefeatError, blame, listing, quote
 from treefeat.frames.frame import EagerFrame, Frame
-from treefeat.steps.data import Context, Data
+from treefeat.recipe.calls import make_step
 from treefeat.steps.pipe import Pipe, refuse_inside_pipe
-from treefeat.steps.step import FittedStep, Output, Search, Step
 
 
 def fit_step(

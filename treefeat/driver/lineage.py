@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Collection, Sequence
 
+from treefeat.core.step import FittedStep, flatten
 from treefeat.errors import TreefeatError, quote
-from treefeat.steps.fill_na import FillNa
-from treefeat.steps.step import FittedStep, flatten
+from treefeat.steps.fill_na.step import FillNa
 
 
 def check_target(steps: Sequence[FittedStep], target: str, features: Collection[str]) -> None:

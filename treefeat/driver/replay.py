@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Sequence
 from itertools import groupby
 
+from treefeat.core.step import FittedStep, flatten
 from treefeat.driver.columns import needed_columns, put_steps
 from treefeat.driver.sql import check_engine
 from treefeat.errors import TreefeatError, blame, listing, quote
@@ -13,7 +14,6 @@ from treefeat.frames.functions import check_library
 from treefeat.frames.plan import Plan
 from treefeat.frames.types import ColumnType
 from treefeat.steps.pipe import Pipe, refuse_inside_pipe
-from treefeat.steps.step import FittedStep, flatten
 
 _MOST_LAYOUTS = 32
 

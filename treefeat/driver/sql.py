@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Collection, Iterable, Mapping, Sequence
 
+from treefeat.core.step import FittedStep, Step, flatten
 from treefeat.driver.columns import needed_columns, put_steps
 from treefeat.errors import TreefeatError, blame, listing, quote
 from treefeat.frames.frame import Frame
@@ -15,7 +16,6 @@ from treefeat.frames.sql.plan import SqlPlan
 from treefeat.frames.sql.statement import TablePlan, select
 from treefeat.steps.cross import Cross
 from treefeat.steps.pipe import Pipe
-from treefeat.steps.step import FittedStep, Step, flatten
 
 
 def check_engine(steps: Iterable[Step], frame: Frame) -> None:

@@ -10,12 +10,12 @@ from typing import Any
 import numpy as np
 
 from treefeat.algorithms.arrays import Floats, Fold
+from treefeat.core.progress import progress
 from treefeat.evaluation.experiment import Experiment, FittedFold
 from treefeat.evaluation.feature_sets import Steps
-from treefeat.evaluation.metrics import named_metrics
-from treefeat.evaluation.models import named_models
 from treefeat.frames.frame import Table
-from treefeat.progress import progress
+from treefeat.modelling.metrics import named_metrics
+from treefeat.modelling.models import named_models
 
 SIGNIFICANCE = 0.05  # for each of the two directions
 

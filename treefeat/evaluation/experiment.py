@@ -8,22 +8,22 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from treefeat.algorithms.arrays import Floats, Fold, Indices, Matrix
+from treefeat.chain.history import History
+from treefeat.core.data import Context, Data, Sample
+from treefeat.core.reading import Reading, declared_task
+from treefeat.core.settings import column_name, column_names, plain
+from treefeat.core.step import FittedStep, Step, flatten
 from treefeat.driver.fitting import fit_step
 from treefeat.driver.replay import Replay
 from treefeat.errors import TreefeatError, check_count, quote
-from treefeat.evaluation.folds import Named, make_folds, set_aside
-from treefeat.evaluation.models import Examples, Predict, calibrated, fit_model, needs_set_aside
+from treefeat.evaluation.placeholder import Placeholder
 from treefeat.frames.frame import EagerFrame, Frame
 from treefeat.frames.types import NUMBERS, ColumnType
-from treefeat.history import History
-from treefeat.settings import column_name, column_names, plain
-from treefeat.steps.clock import find_clock
-from treefeat.steps.data import Context, Data, Sample
-from treefeat.steps.encoding import Encoding, learn_encoding, model_matrix
+from treefeat.modelling.clock import find_clock
+from treefeat.modelling.encoding import Encoding, learn_encoding, model_matrix
+from treefeat.modelling.folds import Named, make_folds, set_aside
+from treefeat.modelling.models import Examples, Predict, calibrated, fit_model, needs_set_aside
 from treefeat.steps.pipe import Pipe
-from treefeat.steps.placeholder import Placeholder
-from treefeat.steps.reading import Reading, declared_task
-from treefeat.steps.step import FittedStep, Step, flatten
 
 
 def read_all(frame: EagerFrame, reading: Reading) -> Sample:

@@ -7,18 +7,18 @@ from typing import Any
 
 import numpy as np
 
+from treefeat.chain.history import History, open_frame
+from treefeat.core.data import Context
+from treefeat.core.names import is_marked
+from treefeat.core.step import FittedStep, flatten
 from treefeat.driver.fitting import fit_steps
 from treefeat.driver.lineage import check_target
 from treefeat.driver.replay import Replay
 from treefeat.errors import TreefeatError, no_column, quote
 from treefeat.evaluation.experiment import Experiment
 from treefeat.frames.frame import EagerFrame
-from treefeat.history import History, open_frame
-from treefeat.recipe import Recipe
-from treefeat.steps.data import Context
-from treefeat.steps.names import is_marked
+from treefeat.recipe.recipe import Recipe
 from treefeat.steps.pipe import Pipe
-from treefeat.steps.step import FittedStep, flatten
 
 Steps = tuple[FittedStep, ...]
 

@@ -5,16 +5,16 @@ from __future__ import annotations
 import math
 from typing import Any
 
+from treefeat.chain.history import History
+from treefeat.core.step import flatten
 from treefeat.driver.replay import Replay
 from treefeat.errors import TreefeatError, listing, quote
 from treefeat.frames.column import Column
 from treefeat.frames.frame import Query, Table
 from treefeat.frames.types import TIMES, ColumnType
 from treefeat.frames.values import to_python
-from treefeat.history import History
-from treefeat.steps.binning import Binning, bin_count, bin_index, bin_labels
-from treefeat.steps.discretize import Discretize
-from treefeat.steps.step import flatten
+from treefeat.steps.discretize.binning import Binning, bin_count, bin_index, bin_labels
+from treefeat.steps.discretize.step import Discretize
 
 
 def bin_table(history: History, name: str) -> Table:

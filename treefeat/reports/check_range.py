@@ -10,16 +10,16 @@ import numpy as np
 
 from treefeat.algorithms.arrays import Floats
 from treefeat.algorithms.edges import quantile_edges
+from treefeat.chain.history import History
+from treefeat.core.data import Context, Data, Sample
+from treefeat.core.progress import progress
+from treefeat.core.reading import Reading
+from treefeat.core.step import flatten
 from treefeat.driver.columns import needed_columns
 from treefeat.driver.replay import Replay
 from treefeat.errors import TreefeatError, check_count, listing, no_column
 from treefeat.frames.frame import Frame, Table
 from treefeat.frames.types import TEXTS, USABLE
-from treefeat.history import History
-from treefeat.progress import progress
-from treefeat.steps.data import Context, Data, Sample
-from treefeat.steps.reading import Reading
-from treefeat.steps.step import flatten
 
 MAX_ROWS = 1_000_000
 OUTSIDE = 0.05

@@ -13,6 +13,7 @@ from matplotlib.figure import Figure
 from treefeat.algorithms.arrays import LARGEST, Floats
 from treefeat.algorithms.edges import quantile_edges
 from treefeat.algorithms.splits import Splits
+from treefeat.core.data import Sample
 from treefeat.errors import TreefeatError, quote
 from treefeat.frames.frame import Table
 from treefeat.frames.types import DATES, ColumnType
@@ -20,7 +21,6 @@ from treefeat.frames.values import HOUR, SECOND, time_zone
 from treefeat.reports import canvas
 from treefeat.reports.canvas import BLUE, GREY, ORANGE, short
 from treefeat.reports.reading import Feature
-from treefeat.steps.data import Sample
 
 _MOST_POINTS = 3_000
 _MOST_LEVELS = 30

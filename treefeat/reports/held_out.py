@@ -7,13 +7,13 @@ from itertools import product
 from typing import Any, Literal, TypedDict
 
 from treefeat.algorithms.arrays import Floats
+from treefeat.chain.history import History
+from treefeat.core.progress import progress
 from treefeat.errors import TreefeatError, listing
 from treefeat.evaluation.experiment import Experiment, FittedFold
 from treefeat.evaluation.feature_sets import Steps
-from treefeat.evaluation.models import Examples, named_models
-from treefeat.history import History
-from treefeat.methods import Columns, Task
-from treefeat.progress import progress
+from treefeat.methods.base import Columns, Task
+from treefeat.modelling.models import Examples, named_models
 
 Predictions = list[tuple[Examples, Floats]]  # a pair for each fold
 

@@ -12,13 +12,13 @@ from treefeat.algorithms.arrays import LARGEST, Floats
 from treefeat.algorithms.periods import NATURAL_DAYS, find_period
 from treefeat.algorithms.shifts import find_shifts
 from treefeat.algorithms.splits import Splits, needed_splits
+from treefeat.core.names import safe
+from treefeat.core.step import FittedStep, flatten
 from treefeat.errors import listing, quote
 from treefeat.frames.types import DATES, FLOAT, NUMBERS, TIMES
 from treefeat.frames.values import DAY, duration_text, label, number_text
 from treefeat.reports.reading import Feature
-from treefeat.steps.calendar import PARTS
-from treefeat.steps.names import safe
-from treefeat.steps.step import FittedStep, flatten
+from treefeat.steps.periodic.calendar import PARTS
 
 _ID_NAME = re.compile(r"(?i:(^|[^a-z])(id|key|index|rownames|row_?number)$)|[a-z]I[dD]$|^Unnamed: 0$")
 _ID_SHARE = 0.95

@@ -8,17 +8,17 @@ from typing import Any
 import numpy as np
 
 from treefeat.algorithms.redundancy import redundant_groups
+from treefeat.chain.history import History
+from treefeat.core.data import Context, Data
+from treefeat.core.progress import progress
+from treefeat.core.reading import Reading
 from treefeat.errors import TreefeatError, check_count, quote
 from treefeat.evaluation.experiment import Experiment, FittedFold
 from treefeat.evaluation.feature_sets import feature_sets
-from treefeat.evaluation.metrics import Metric, named_metrics
 from treefeat.frames.frame import Frame, Table
-from treefeat.history import History
-from treefeat.progress import progress
+from treefeat.modelling.encoding import learn_encoding, model_matrix
+from treefeat.modelling.metrics import Metric, named_metrics
 from treefeat.reports.held_out import ONLY, one_model
-from treefeat.steps.data import Context, Data
-from treefeat.steps.encoding import learn_encoding, model_matrix
-from treefeat.steps.reading import Reading
 
 CORRELATION = 0.9
 REPEATS = 3

@@ -6,20 +6,20 @@ from collections.abc import Hashable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any, Unpack
 
+from treefeat.chain.history import History, open_frame
+from treefeat.core.settings import column_name
+from treefeat.core.step import flatten
 from treefeat.errors import TreefeatError, blame, check_count, listing, quote
 from treefeat.evaluation.comparison import compare_feature_sets
 from treefeat.evaluation.feature_sets import feature_sets
 from treefeat.frames.frame import Frame, Table
-from treefeat.history import History, open_frame
-from treefeat.methods import Task
+from treefeat.methods.base import Task
 from treefeat.reports import held_out
 from treefeat.reports.bin_table import bin_table
 from treefeat.reports.held_out import FoldOptions, Predictions
 from treefeat.reports.importance import CORRELATION, REPEATS, importance
 from treefeat.reports.reading import MAX_ROWS, Feature, sample_with_target
-from treefeat.settings import column_name
-from treefeat.steps.discretize import Discretize
-from treefeat.steps.step import flatten
+from treefeat.steps.discretize.step import Discretize
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

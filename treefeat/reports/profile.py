@@ -6,15 +6,15 @@ import math
 from typing import Any
 
 from treefeat.algorithms.association import association, auto_method
+from treefeat.chain.history import History
+from treefeat.core.data import Sample
+from treefeat.core.names import is_marked
+from treefeat.core.progress import progress
 from treefeat.driver.lineage import check_target
 from treefeat.errors import TreefeatError, no_column, quote
 from treefeat.frames.frame import Frame, Table
-from treefeat.history import History
-from treefeat.progress import progress
 from treefeat.reports.hints import Adviser, Hint, is_id
 from treefeat.reports.reading import Feature
-from treefeat.steps.data import Sample
-from treefeat.steps.names import is_marked
 
 
 def profile(frame: Frame, history: History, sample: Sample) -> Table:

@@ -9,13 +9,13 @@ import numpy as np
 
 from treefeat.algorithms.arrays import Floats, Indices
 from treefeat.algorithms.splits import Splits, level_splits, needed_splits
+from treefeat.chain.history import History
+from treefeat.core.data import Context, Data, Sample
+from treefeat.core.reading import Reading, declared_task
+from treefeat.core.settings import plain_settings
 from treefeat.errors import TreefeatError, check_count
 from treefeat.frames.frame import Frame
 from treefeat.frames.types import TEXTS, ColumnType
-from treefeat.history import History
-from treefeat.settings import plain_settings
-from treefeat.steps.data import Context, Data, Sample
-from treefeat.steps.reading import Reading, declared_task
 
 MAX_ROWS = 50_000
 

@@ -13,8 +13,8 @@ from matplotlib.figure import Figure
 from treefeat.algorithms.arrays import Floats
 from treefeat.algorithms.edges import quantile_edges
 from treefeat.errors import TreefeatError, check_choice
-from treefeat.evaluation.metrics import CLASSIFICATION
 from treefeat.frames.frame import Table
+from treefeat.modelling.metrics import CLASSIFICATION
 from treefeat.reports import canvas
 from treefeat.reports.canvas import BLUE, GREEN, GREY, ORANGE, short
 from treefeat.reports.held_out import Predictions

@@ -10,13 +10,13 @@ from typing import Any
 import numpy as np
 
 from treefeat.algorithms.additive import fit_additive, most_coefficients
+from treefeat.core.data import Data
+from treefeat.core.step import Description, Feature, FittedStep, Learned, Read, Step
 from treefeat.errors import TreefeatError, check_count, check_limit, listing, quote
 from treefeat.frames.column import Column
 from treefeat.frames.plan import Expr
 from treefeat.frames.types import FLOAT, TEXTS
-from treefeat.steps.data import Data
-from treefeat.steps.step import Description, Feature, FittedStep, Learned, Read, Step
-from treefeat.steps.sums import total
+from treefeat.modelling.sums import total
 
 _SAMPLE_ROWS = 200_000
 

@@ -6,11 +6,11 @@ import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
+from treefeat.core.data import Data
+from treefeat.core.step import Description, Feature, FittedStep, Learned, Read, Step
 from treefeat.errors import TreefeatError, check_choice, listing, quote
 from treefeat.frames.types import FLOAT, NUMBERS, USABLE
-from treefeat.steps.data import Data
-from treefeat.steps.step import Description, Feature, FittedStep, Learned, Read, Step
-from treefeat.steps.tuples import sort_tuples, tuple_code, tuple_query
+from treefeat.steps.shared.tuples import sort_tuples, tuple_code, tuple_query
 
 _OF_GROUP = ("mean", "median", "min", "max", "std", "sum", "count")  # named as expressions name them
 _OF_ROW = ("diff", "ratio")  # the row against its group's mean

@@ -7,11 +7,11 @@ from dataclasses import dataclass
 from typing import Any
 
 from treefeat.algorithms.shifts import find_shifts
+from treefeat.core.data import Data
+from treefeat.core.step import Description, Feature, FittedStep, Learned, Read, Step
 from treefeat.errors import TreefeatError, listing, quote
 from treefeat.frames.types import FLAG, NUMBERS, integers_to
 from treefeat.frames.values import label, to_plan_value
-from treefeat.steps.data import Data
-from treefeat.steps.step import Description, Feature, FittedStep, Learned, Read, Step
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -7,11 +7,11 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
+from treefeat.core.data import Data
+from treefeat.core.step import ColumnStep, Learned, check_levels
 from treefeat.frames.column import Column
 from treefeat.frames.plan import Expr
 from treefeat.frames.types import INTEGER, ColumnType
-from treefeat.steps.data import Data
-from treefeat.steps.step import ColumnStep, Learned, check_levels
 
 
 @dataclass(frozen=True, kw_only=True)

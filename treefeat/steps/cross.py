@@ -13,16 +13,16 @@ import numpy as np
 
 from treefeat.algorithms.arithmetic import ARITHMETIC, Function
 from treefeat.algorithms.crosses import Operation, best_crosses
+from treefeat.core.data import Data
+from treefeat.core.names import distinct
+from treefeat.core.step import Description, Feature, FittedStep, Learned, Read, Step, check_columns
 from treefeat.errors import TreefeatError, check_choice, check_count, check_limit, listing, quote
 from treefeat.frames.column import Column
 from treefeat.frames.functions import on_arrays
 from treefeat.frames.plan import Expr
 from treefeat.frames.types import DATES, FLOAT, NUMBERS, TEXTS, ColumnType
 from treefeat.frames.values import DAY, label
-from treefeat.steps.data import Data
-from treefeat.steps.names import distinct
-from treefeat.steps.step import Description, Feature, FittedStep, Learned, Read, Step, check_columns
-from treefeat.steps.tuples import sort_tuples, tuple_code, tuple_query
+from treefeat.steps.shared.tuples import sort_tuples, tuple_code, tuple_query
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
+from treefeat.core.step import Description, FittedStep, Learned, Step
 from treefeat.frames.types import USABLE
-from treefeat.steps.step import Description, FittedStep, Learned, Step
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -11,13 +11,13 @@ from numpy.typing import NDArray
 
 from treefeat.algorithms.arrays import Matrix
 from treefeat.algorithms.trees import Tree, leaf_count, sklearn_tree, xgboost_trees
+from treefeat.core.data import Data, Sample
+from treefeat.core.step import Description, Feature, FittedStep, Learned, Read, Step, check_columns
 from treefeat.errors import TreefeatError, check_choice, check_count, check_limit, quote
 from treefeat.frames.types import INDICATOR, ColumnType, integers_to
-from treefeat.steps import tree_models
-from treefeat.steps.data import Data, Sample
-from treefeat.steps.encoding import Encoding, feature_types, float32_offset, learn_encoding, model_matrix
-from treefeat.steps.forest import Forest, learned_forest
-from treefeat.steps.step import Description, Feature, FittedStep, Learned, Read, Step, check_columns
+from treefeat.modelling import tree_models
+from treefeat.modelling.encoding import Encoding, feature_types, float32_offset, learn_encoding, model_matrix
+from treefeat.modelling.forest import Forest, learned_forest
 
 
 @dataclass(frozen=True, kw_only=True)

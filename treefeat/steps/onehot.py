@@ -6,14 +6,14 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
+from treefeat.core.data import Data, Levels
+from treefeat.core.names import distinct_safe
+from treefeat.core.step import ColumnStep, Learned, check_columns
 from treefeat.errors import check_count, check_size, listing, quote
 from treefeat.frames.column import Column
 from treefeat.frames.plan import Expr
 from treefeat.frames.types import INDICATOR, ColumnType, integers_to
 from treefeat.frames.values import label
-from treefeat.steps.data import Data, Levels
-from treefeat.steps.names import distinct_safe
-from treefeat.steps.step import ColumnStep, Learned, check_columns
 
 
 @dataclass(frozen=True, kw_only=True)

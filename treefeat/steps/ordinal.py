@@ -7,12 +7,12 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
+from treefeat.core.data import Data
+from treefeat.core.step import ColumnStep, check_levels
 from treefeat.frames.column import Column
 from treefeat.frames.plan import Expr
 from treefeat.frames.types import ColumnType, integers_to
-from treefeat.steps.data import Data
-from treefeat.steps.order import Order, check_order, describe_order, learn_order, rank
-from treefeat.steps.step import ColumnStep, check_levels
+from treefeat.steps.shared.order import Order, check_order, describe_order, learn_order, rank
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -7,10 +7,10 @@ from contextvars import ContextVar
 from dataclasses import dataclass
 from typing import Any
 
+from treefeat.core.step import Description, FittedStep, Step
 from treefeat.errors import TreefeatError
 from treefeat.frames.frame import Frame
 from treefeat.frames.functions import run_function
-from treefeat.steps.step import Description, FittedStep, Step
 
 _INSIDE = ContextVar("inside a piped function", default=False)
 

@@ -8,11 +8,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from treefeat.algorithms.components import principal_components
+from treefeat.core.data import SAMPLE_ROWS, Data
+from treefeat.core.step import Description, Feature, FittedStep, Learned, Read, Step
 from treefeat.errors import TreefeatError, check_choice, check_count, quote
 from treefeat.frames.types import FLOAT, NUMBERS
-from treefeat.steps.data import SAMPLE_ROWS, Data
-from treefeat.steps.step import Description, Feature, FittedStep, Learned, Read, Step
-from treefeat.steps.sums import total
+from treefeat.modelling.sums import total
 
 _SAMPLE_CELLS = 50_000_000
 _FEWEST_SAMPLED = 10_000

@@ -9,12 +9,12 @@ from typing import Any, NamedTuple
 
 from treefeat.algorithms.arrays import Floats
 from treefeat.algorithms.powers import box_cox_power, yeo_johnson_power
+from treefeat.core.data import Data
+from treefeat.core.step import ColumnStep, Learned
 from treefeat.errors import check_choice, quote
 from treefeat.frames.column import Column
 from treefeat.frames.plan import Expr, Plan
 from treefeat.frames.types import FLOAT, NUMBERS, ColumnType
-from treefeat.steps.data import Data
-from treefeat.steps.step import ColumnStep, Learned
 
 _POWER_ROWS = 200_000
 _NEARLY_ZERO = 1e-6

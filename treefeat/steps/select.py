@@ -11,12 +11,12 @@ import numpy as np
 from treefeat.algorithms.arrays import Floats
 from treefeat.algorithms.association import METHODS, Outcome, applies, auto_method, chance_score
 from treefeat.algorithms.contributions import held_out_importance
+from treefeat.core.data import SAMPLE_ROWS, Data, Sample
+from treefeat.core.step import Description, FittedStep, Learned, Step
 from treefeat.errors import TreefeatError, check_choice, check_count, listing, quote
 from treefeat.frames.plan import Expr
 from treefeat.frames.types import TEXTS, USABLE
-from treefeat.steps.data import SAMPLE_ROWS, Data, Sample
-from treefeat.steps.encoding import feature_types, learn_encoding, model_matrix
-from treefeat.steps.step import Description, FittedStep, Learned, Step
+from treefeat.modelling.encoding import feature_types, learn_encoding, model_matrix
 
 SIGNIFICANCE = 0.05
 _Z_AT_SIGNIFICANCE = 1.645

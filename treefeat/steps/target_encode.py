@@ -9,12 +9,12 @@ from typing import Any
 import numpy as np
 
 from treefeat.algorithms.arrays import Floats
+from treefeat.core.data import Data
+from treefeat.core.step import ColumnStep, Feature, Learned, Read, check_levels
 from treefeat.errors import TreefeatError, check_count, quote
 from treefeat.frames.column import Column
 from treefeat.frames.plan import Expr
 from treefeat.frames.types import FLOAT, INTEGER, ColumnType
-from treefeat.steps.data import Data
-from treefeat.steps.step import ColumnStep, Feature, Learned, Read, check_levels
 
 _SMOOTHING_ROWS = (1.0, 1000.0)  # the least and the most that "auto" chooses
 

@@ -6,14 +6,14 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
+from treefeat.core.data import Data
+from treefeat.core.step import ColumnStep, check_columns
 from treefeat.errors import TreefeatError, listing, quote
 from treefeat.frames.column import Column
 from treefeat.frames.plan import Expr
 from treefeat.frames.types import FLAG, ORDERED, ColumnType
 from treefeat.frames.values import label, to_plan_value
-from treefeat.steps.data import Data
-from treefeat.steps.order import Order, check_order, describe_order, learn_order, rank
-from treefeat.steps.step import ColumnStep, check_columns
+from treefeat.steps.shared.order import Order, check_order, describe_order, learn_order, rank
 
 
 @dataclass(frozen=True, kw_only=True)

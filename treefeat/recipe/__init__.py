@@ -1,0 +1,1 @@
+"""Steps in order, their file format, and what they learned."""

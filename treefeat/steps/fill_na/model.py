@@ -1,0 +1,146 @@
+"""Predictions for the gaps in a column, from the row's other values."""
+
+from __future__ import annotations
+
+import zlib
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from treefeat.algorithms.arrays import Floats, Matrix
+from treefeat.algorithms.imputation import FEWEST_ROWS, QUANTILES, fit_imputer
+from treefeat.core.data import Data, Sample
+from treefeat.core.names import is_marked
+from treefeat.core.step import Read
+from treefeat.errors import TreefeatError
+from treefeat.frames.column import Column
+from treefeat.frames.plan import Expr, Plan
+from treefeat.frames.types import CODE, FLOAT, INTEGER, TIMES, USABLE, ColumnType
+from treefeat.frames.values import DAY
+from treefeat.modelling.encoding import Encoding, encode, feature_types, learn_encoding, model_matrix
+from treefeat.modelling.forest import Forest, learned_forest
+from treefeat.modelling.sums import total
+
+Model = dict[str, Any]
+
+MODEL_ROWS = 100_000
+_LARGEST = 1e150  # beyond it, squares overflow
+_MOSTLY = 0.9
+_MOST_KEYS = 4
+_PRIME = 2**31 - 1  # a square of anything below it fits 64 bits
+_KEY_STEPS = 2.0**20  # in one standard deviation
+_KEY_LIMIT = 2.0**40
+
+
+def offered_predictors(data: Data) -> list[str]:
+    """All that a step may choose, less the targets and the columns that were learned from one."""
+    if not (data.step.exclude or data.context.hidden or data.context.targets):
+        raise TreefeatError(
+            'method="model" predicts the gaps from the other columns, and a target among them would leak into the '
+            "features. Pass exclude=[target], or predictors=[...] if the frame holds no target."
+        )
+    learned = [name for name in data.frame.names if "_from_" in name]
+    targets = {*data.context.targets, *(n for n in data.frame.names if any(is_marked(each, n) for each in learned))}
+    return [
+        name
+        for name in data.others(USABLE)
+        if name not in targets and not any(is_marked(name, target) for target in targets)
+    ]
+
+
+def fit_models(sample: Sample, names: Sequence[str], predictors: Sequence[str], draw: int | None) -> dict[str, Model]:
+    """A model for each of the columns that has enough values."""
+    data = sample.data
+    encoding = _encoding(sample, predictors)
+    x = model_matrix(sample, encoding)
+    models = {}
+    for name, y in zip(names, sample.arrays([data.column(name).number for name in names]), strict=True):
+        known = np.abs(y) < _LARGEST
+        if known.sum() < FEWEST_ROWS:
+            continue
+        usable = _present_in_gaps(x, np.isnan(y)) & np.array([each != name for each in encoding], bool)
+        own = {each: how for (each, how), use in zip(encoding.items(), usable, strict=True) if use}
+        models[name] = _fit_model(x[known][:, usable], y[known], own, data.step.seed, draw is not None)
+        if draw is not None:
+            entropy = [data.step.seed, draw, zlib.crc32(name.encode())]
+            models[name]["salts"] = (np.random.SeedSequence(entropy).generate_state(3) % _PRIME).tolist()
+    return models
+
+
+def _encoding(sample: Sample, predictors: Sequence[str]) -> Encoding:
+    """Text that is itself being filled must stay text, so it cannot also be read as dates."""
+    types = sample.data.types
+    before = {name: types[name] for name in sample.data.columns}
+    encoding = learn_encoding(sample, predictors, recurring=True)
+    dates = {name for name, type in before.items() if types[name] != type}
+    types.update(before)
+    return {name: how for name, how in encoding.items() if name not in dates and how.get("levels") != []}
+
+
+def _present_in_gaps(x: Matrix, gaps: NDArray[np.bool_]) -> NDArray[np.bool_]:
+    """A column made from this one predicts it perfectly, except in the gaps, where it is missing too."""
+    return np.asarray(np.isnan(x[gaps]).sum(axis=0) <= _MOSTLY * gaps.sum())
+
+
+def _fit_model(x: Matrix, y: Floats, encoding: Encoding, seed: int, drawn: bool) -> Model:
+    imputer = fit_imputer(x, y, feature_types(encoding), seed)
+    model = learned_forest(imputer.trees, encoding)
+    model |= {"base": imputer.base, "leaves": imputer.leaves, "range": [float(y.min()), float(y.max())]}
+    if drawn:
+        whole = bool((y == np.floor(y)).all())
+        model |= {"edges": imputer.edges, "errors": imputer.errors, "whole": whole, "keys": _keys(x, encoding)}
+    return model
+
+
+def _keys(x: Matrix, encoding: Encoding) -> list[dict[str, Any]]:
+    """The predictors that tell the most rows apart. Their values stand in for a random number."""
+    keys = []
+    for (name, how), column in zip(encoding.items(), x.T, strict=True):
+        values = np.unique(column[~np.isnan(column)]).astype(np.float64)
+        if len(values) > 1:
+            spread = np.median(np.abs(values - np.median(values)))
+            keys.append((len(values), {"name": name, **how, "scale": float(_KEY_STEPS / spread)}))
+    return [key for _, key in sorted(keys, key=lambda each: -each[0])[:_MOST_KEYS]]
+
+
+def predictors_of(model: Mapping[str, Any]) -> list[str]:
+    return list(dict.fromkeys(how["name"] for how in [*model["inputs"], *model.get("keys", ())] if how))
+
+
+def prediction(model: Model, column: Column, type: ColumnType, read: Read) -> Expr:
+    """The value for a gap, in the stored form of `type`."""
+    plan, forest = column.plan, Forest(model, read)
+    base = plan.lit(model["base"], FLOAT)
+    terms = [plan.when(column.missing, base, base)]  # a constant alone would not have a value for each row
+    for tree, values in zip(model["trees"], model["leaves"], strict=True):
+        terms.append(forest.descend(plan, tree, lambda leaf, values=values: plan.lit(values[leaf], FLOAT)))  # type: ignore[misc]
+    x = total(plan, terms)
+    if "errors" in model:
+        band = plan.cast(plan.bin(x, model["edges"]), CODE)
+        chance = _random_number(model, column, read) % QUANTILES
+        x = x + plan.take(plan.let(band * QUANTILES + plan.cast(chance, CODE)), model["errors"], FLOAT)
+    x = x.clip(*model["range"])
+    if type.kind == "date":
+        x = x + DAY / 2
+    if model.get("whole") or type.kind != "float":
+        x = (x + 0.5).floor()
+    return plan.cast(plan.cast(x, INTEGER) if type.kind in TIMES else x, type)
+
+
+def _random_number(model: Model, column: Column, read: Read) -> Expr:
+    """A hash of the row, in integer arithmetic that every engine does alike."""
+    plan, (first, *others) = column.plan, model["salts"]
+    state = plan.cast(column.missing, INTEGER) + first
+    for key in model["keys"]:
+        steps = (plan.cast(encode(read(key["name"]), key), FLOAT) * key["scale"]).clip(-_KEY_LIMIT, _KEY_LIMIT)
+        state = _stirred(plan, state + plan.cast(steps.floor() + (_KEY_LIMIT + 1), INTEGER).fill_null(0))
+    for salt in others:
+        state = _stirred(plan, state + salt)
+    return state
+
+
+def _stirred(plan: Plan, state: Expr) -> Expr:
+    state = plan.let(state % _PRIME)
+    return plan.let((state * state + state * 48_271) % _PRIME)

@@ -1,0 +1,198 @@
+"""Fills gaps in place, by default with a value that one split can set apart."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from treefeat.core.data import Data
+from treefeat.core.names import safe
+from treefeat.core.step import Description, Feature, FittedStep, Learned, Read, Step
+from treefeat.errors import TreefeatError, check_choice, check_count, listing, no_column, quote
+from treefeat.frames.column import Column
+from treefeat.frames.plan import Expr
+from treefeat.frames.types import FLOAT, INDICATOR, TEXT, TEXTS, TIMES, USABLE, ColumnType, integers_to
+from treefeat.frames.values import DAY, label, to_plan_value
+from treefeat.steps.fill_na.model import MODEL_ROWS, fit_models, offered_predictors, prediction, predictors_of
+from treefeat.steps.fill_na.values import METHODS, Gaps, count_gaps, ranges, sentinels
+
+_FLOAT32_MAX = float(np.finfo(np.float32).max)
+_CLOCK_LIMITS = {"ns": (-9 * 10**15, 9 * 10**15), "us": (-62 * 10**15, 253 * 10**15), "time": (0, DAY - 1)}
+
+
+@dataclass(frozen=True, kw_only=True)
+class FillNa(Step):
+    verb = "fill_na"
+
+    value: Any
+    method: str
+    indicator: bool
+    predictors: tuple[str, ...] | None
+    draw: int | None
+
+    def check(self) -> None:
+        check_choice("method", self.method, METHODS)
+        if self.draw is not None:
+            check_count("draw", self.draw, 0)
+        if self.method != "model" and (self.draw is not None or self.predictors is not None):
+            raise TreefeatError('draw= and predictors= are for method="model". Pass it, or leave them out.')
+        if isinstance(self.value, tuple | dict):
+            raise TreefeatError("value= takes one value. For a value per column, call fill_na once for each.")
+        if self.value is not None and self.method != "below":
+            raise TreefeatError("got both value= and method=. Pass one of them.")
+
+    def named(self) -> tuple[str, ...]:
+        return (*super().named(), *(self.predictors or ()))
+
+    def choose(self, data: Data) -> list[str]:
+        if self.columns is None:
+            return data.others(USABLE | {"empty"})
+        return [name for name in self.columns if name not in self.exclude]
+
+    def consults(self, data: Data) -> list[str]:
+        flags = [flag for name in data.columns if (flag := safe(f"{name}_missing")) in data.frame]
+        return [*flags, *self._offered(data)]
+
+    def _offered(self, data: Data) -> list[str]:
+        if self.predictors is not None:
+            return [name for name in self.predictors if name not in self.exclude]
+        return offered_predictors(data) if self.method == "model" else []
+
+    def fit(self, data: Data) -> Learned:
+        for name in self.exclude if self.method == "model" and self.predictors is None else ():
+            if name not in data.frame and not (data.context.hidden or data.context.targets):
+                raise no_column(name, data.frame.names)  # a misspelled target would become a predictor
+        gaps = count_gaps(data)
+        if self.value is None:
+            values = {name: each.own_level for name, each in gaps.items()}
+            values |= METHODS[self.method](data, [name for name in gaps if data.types[name].kind not in TEXTS])
+        else:
+            values = {name: self._given(data, name, each) for name, each in gaps.items()}
+        spans = ranges(
+            data, [name for name in gaps if data.types[name].kind == "integer" and data.types[name].bits > 32]
+        )
+        learned: Learned = {}
+        for name, (count, _, flagged) in gaps.items():
+            learned[name] = {"gaps": count, "indicator": bool(self.indicator and count and not flagged)}
+            if values[name] is not None:
+                reach = max(abs(end or 0) for end in spans.get(name, [0]))
+                learned[name] |= self._fill(name, data.types[name], values[name], count, reach)
+        if self.method == "model":
+            self._add_models(data, learned)
+        return learned
+
+    def _add_models(self, data: Data, learned: Learned) -> None:
+        """Model the columns that have gaps or are named. Text keeps its own level, and the rest their median."""
+        offered = self._offered(data)
+        for name in offered:
+            data.expect(name, USABLE)
+        wanted = [name for name, fill in learned.items() if "value" in fill and (fill["gaps"] or self.columns)]
+        names = [name for name in wanted if data.types[name].kind not in TEXTS]
+        if not names:
+            return
+        for name, model in fit_models(data.sample(MODEL_ROWS), names, offered, self.draw).items():
+            learned[name]["model"] = model
+
+    def _given(self, data: Data, name: str, gaps: Gaps) -> Any:
+        if data.types[name].kind == "empty":
+            data.types[name] = TEXT if isinstance(self.value, str) else FLOAT
+        if data.types[name].kind in TEXTS and not isinstance(self.value, str):
+            return gaps.own_level
+        try:
+            return to_plan_value(self.value, name, data.types[name])
+        except TreefeatError:
+            if self.columns is None and data.types[name].kind in TIMES:  # the value was meant for other columns
+                return sentinels(data, [name]).get(name)
+            if self.columns is None and not gaps.rows:
+                return None
+            raise
+
+    def _fill(self, name: str, type: ColumnType, value: Any, gaps: int, reach: float) -> dict[str, Any]:
+        """The value, and how the column's type must change to hold it. `reach` is its largest magnitude."""
+        if type.kind in TEXTS:
+            levels = None if type.levels is None else list(dict.fromkeys([*type.levels, value]))
+            return {"value": value, "type": {"levels": levels, "ordered": type.ordered}}
+        if type.kind in TIMES:
+            low, high = _CLOCK_LIMITS.get(type.kind) or _CLOCK_LIMITS["ns" if type.unit == "ns" else "us"]
+            tick = DAY if type.kind == "date" else 1000 if type.unit == "ms" else 1
+            return {"value": round(min(max(value, low), high) / tick) * tick, "type": {}}
+        if type.kind == "float":
+            narrow = type.bits <= 32 and abs(value) <= _FLOAT32_MAX
+            return {"value": float(value), "type": {"bits": 32 if narrow else 64}}
+        if type.kind == "boolean" and (isinstance(value, bool) or self.method == "mode"):
+            return {"value": bool(value), "type": {"complete": True}}
+        # Integers become floats only to take a fraction that training needs, and never at the cost of digits.
+        incidental = self.columns is None and not gaps
+        averaged = self.method in ("mean", "median", "model") or isinstance(self.value, float)
+        if averaged and not incidental and reach < 2**53:
+            return {"value": float(value), "type": {"kind": "float", "bits": 64, "signed": True}}
+        if self.value is not None and value != round(value) and incidental:
+            return {}
+        if max(reach, abs(value)) >= 2**63:
+            if incidental:
+                return {}
+            raise TreefeatError(
+                f"column {quote(name)} holds integers too large to leave room for the fill. Convert it to text."
+            )
+        held = 1 if type.kind == "boolean" else 2 ** min(type.bits - type.signed, 63) - 1
+        bits = integers_to(max(held, abs(round(value)))).bits
+        return {"value": round(value), "type": {"kind": "integer", "bits": bits, "signed": True, "complete": True}}
+
+    def features(self, learned: Learned, read: Read) -> Iterator[Feature]:
+        for name, fill in learned.items():
+            if "value" in fill:
+                column = read(name)
+                levels = fill["type"].get("levels")
+                type = replace(column.type, **fill["type"] | {"levels": levels and tuple(levels)})
+                x, sources = _filled(column, fill["value"], type), [name]
+                if model := fill.get("model"):
+                    x = column.plan.when(column.missing, prediction(model, column, type, read), x)
+                    sources += predictors_of(model)
+                yield Feature(name, x, type, tuple(sources), verbatim=True)
+        for name, fill in learned.items():
+            if fill["indicator"]:
+                column = read(name)
+                yield Feature(f"{name}_missing", column.plan.cast(column.missing, INDICATOR), INDICATOR, (name,))
+
+    def may_skip(self, learned: Learned) -> Sequence[str]:
+        needed = {name for fill in learned.values() if "model" in fill for name in predictors_of(fill["model"])}
+        return [name for name in learned if name not in needed] if self.columns is None else ()
+
+    def redrawn(self, draw: int) -> Step:
+        return replace(self, draw=draw) if self.method == "model" else self
+
+    def without(self, learned: Learned, absent: Sequence[str]) -> Learned:
+        return {name: fill for name, fill in learned.items() if name not in absent}
+
+    def filled(self, learned: Learned, name: str) -> bool:
+        """Whether training had gaps in this column, and they were filled."""
+        return name in learned and "value" in learned[name] and learned[name]["gaps"] > 0
+
+    def describe(self, fitted: FittedStep) -> Iterator[Description]:
+        for name, fill in fitted.learned.items():
+            done = f"filled with {label(fill['value'], fitted.inputs[name])}" if "value" in fill else "kept"
+            if model := fill.get("model"):
+                read = listing(map(quote, predictors_of(model))) if model["trees"] else "its mean"
+                done = f"{'predicted' if self.draw is None else 'drawn'} from {read}"
+            yield [name], f"{fill['gaps']:,} gaps, {done}"
+
+
+def _filled(column: Column, value: Any, type: ColumnType) -> Expr:
+    plan = column.plan
+    if type.levels is not None:  # a closed set has no room for a level that training lacked
+        return plan.category(column.code(type.levels).fill_null(type.levels.index(value)), type)
+    if type.kind in TEXTS:
+        return plan.cast(column.text.fill_null(value), type)
+    if type.kind in TIMES and column.arrived == type:  # as stored, to keep any nanoseconds
+        return plan.stored(column.name).fill_null(plan.lit(value, type))
+    x = plan.cast(column.values, type)
+    fits = column.held.kind == "integer" and column.held.bits + (not column.held.signed) <= type.bits
+    if type.kind in ("integer", "boolean") and not fits and column.arrived.kind != "boolean":
+        changed = (plan.cast(x, FLOAT) != column.number).fill_null(True) & ~column.missing
+        x = column.checked(
+            x, changed, f"held {column.type} in training, and this value does not fit them. Fit on floats."
+        )
+    return x.fill_null(plan.lit(value, type))

@@ -1,0 +1,93 @@
+"""What `fill_na` needs to know about each column, and the value that each method fills it with."""
+
+from __future__ import annotations
+
+import math
+import sys
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
+
+from treefeat.core.data import Data
+from treefeat.core.names import safe
+from treefeat.frames.plan import Expr
+from treefeat.frames.types import FLAG, FLOAT, NUMBERS, TEXTS
+
+_OWN_LEVELS = ("missing", "(missing)", "((missing))")  # the first that the column does not hold
+
+
+class Gaps(NamedTuple):
+    rows: int
+    own_level: str | None = None  # for text
+    flagged: bool = False  # the frame has their indicator already, as onehot leaves it
+
+
+def count_gaps(data: Data) -> dict[str, Gaps]:
+    plan = data.plan
+    stats: dict[tuple[str, str], Expr] = {}
+    for name in data.columns:
+        column, flag = data.column(name), safe(f"{name}_missing")
+        stats[name, "known"] = column.values.count()
+        if column.type.kind in TEXTS:
+            stats |= {(name, level): plan.cast(column.text == level, FLAG).max() for level in _OWN_LEVELS}
+        if flag in data.types and data.types[flag].kind in NUMBERS:
+            agrees = data.column(flag).number == plan.cast(column.missing, FLOAT)
+            stats[name, "flagged"] = plan.cast(agrees.fill_null(False), FLAG).min()
+    rows, *values = data.summary([plan.count(), *stats.values()]) if stats else [0]
+    found = dict(zip(stats, values, strict=True))
+
+    def own_level(name: str) -> str | None:
+        free = [level for level in _OWN_LEVELS if not found.get((name, level))] or _OWN_LEVELS
+        return free[0] if data.types[name].kind in TEXTS else None
+
+    return {
+        name: Gaps(rows - found[name, "known"], own_level(name), bool(found.get((name, "flagged"))))
+        for name in data.columns
+    }
+
+
+def ranges(data: Data, names: Sequence[str]) -> dict[str, list[Any]]:
+    return data.finite_summary({name: data.column(name).number for name in names}, ["min", "max"])
+
+
+def sentinels(data: Data, names: Sequence[str], side: int = -1) -> dict[str, Any]:
+    """Whole numbers at least the range's width beyond it, and far enough for float32 to tell."""
+    values = {}
+    for name, (low, high) in ranges(data, names).items():
+        if low is not None:
+            gap = min(max(high - low, abs(low) / 1000, abs(high) / 1000, 1), sys.float_info.max)
+            beyond = min(gap - low if side < 0 else high + gap, sys.float_info.max)
+            values[name] = side * float(math.ceil(beyond)) + 0.0
+    return values
+
+
+def _averages(data: Data, names: Sequence[str], stat: str) -> dict[str, Any]:
+    found = data.finite_summary({name: data.column(name).number for name in names}, [stat])
+    return {name: value for name, (value,) in found.items() if value is not None and math.isfinite(value)}
+
+
+def _medians(data: Data, names: Sequence[str]) -> dict[str, Any]:
+    return _averages(data.sample().data, names, "median") if names else {}
+
+
+def _modes(data: Data, names: Sequence[str]) -> dict[str, Any]:
+    """The most frequent finite values; the least of those that tie. Text has a mode too."""
+    floats = [name for name in names if data.types[name].kind == "float"]
+    found = data.levels([name for name in data.columns if name not in floats])
+    if floats:  # counting every distinct float could take as much memory as the column
+        found |= data.sample().data.levels(floats)
+    counts = {
+        name: {value: count for value, count in zip(values, each, strict=True) if value not in (math.inf, -math.inf)}
+        for name, (values, each, _) in found.items()
+    }
+    return {name: max(each, key=each.__getitem__) for name, each in counts.items() if each}
+
+
+# Each takes the columns that are not text, and leaves out those that it has nothing to go by for.
+METHODS: dict[str, Callable[[Data, Sequence[str]], dict[str, Any]]] = {
+    "below": sentinels,
+    "above": lambda data, names: sentinels(data, names, side=1),
+    "mean": lambda data, names: _averages(data, names, "mean"),
+    "median": _medians,
+    "mode": _modes,
+    "model": _medians,  # where no model is fitted
+}
