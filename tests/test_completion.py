@@ -8,7 +8,7 @@ from IPython.core.interactiveshell import InteractiveShell
 from traitlets.config import Config
 
 import treefeat
-from treefeat.recipe.calls import VERBS
+from treefeat.core.registry import VERBS
 
 
 @pytest.fixture(scope="module", autouse=True)

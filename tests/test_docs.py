@@ -11,7 +11,7 @@ import polars as pl
 import pytest
 
 import treefeat
-from treefeat.recipe.calls import VERBS
+from treefeat.core.registry import VERBS
 
 ROOT = Path(__file__).parent.parent
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]

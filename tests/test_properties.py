@@ -7,10 +7,10 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from tests.cases import CASES, REQUIRED
+from tests.cases import CASES
 from tests.frames import KINDS, as_kind, assert_same, columns
 from treefeat import Recipe, TreefeatError
-from treefeat.recipe.calls import parameters
+from treefeat.core.registry import VERBS, parameters
 
 EDGE_FLOATS = [0.0, -0.0, 1.0, 0.1, -2.5, 1e-300, 1e39, -1e308, 1e308, float("inf"), float("-inf"), float("nan")]
 MOMENTS = st.datetimes(dt.datetime(1900, 1, 1), dt.datetime(2100, 1, 1))
@@ -44,15 +44,10 @@ def frames(draw):
 
 @st.composite
 def calls(draw):
-    verb, chosen = CASES[draw(st.sampled_from([case for case in CASES if not case.startswith("pipe")]))]
+    verb, _, chosen = CASES[draw(st.sampled_from([name for name, case in CASES.items() if case.verb != "pipe"]))]
     name = st.sampled_from(list(VALUES)[:9])
     picks = {"column": name, "columns": st.lists(name, min_size=1 + (verb == "cross"), max_size=2, unique=True)}
-    arguments = {}
-    for each in parameters(verb):
-        if each.name in picks:
-            arguments[each.name] = draw(picks[each.name])
-        elif each.name in REQUIRED and (each.default is each.empty or (each.name == "target" and "method" in chosen)):
-            arguments[each.name] = REQUIRED[each.name]
+    arguments = {each.name: draw(picks[each.name]) for each in parameters(VERBS[verb]) if each.name in picks}
     return verb, arguments | chosen
 
 

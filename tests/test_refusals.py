@@ -29,7 +29,7 @@ CALLS = [
     ("cross", {"columns": ["x", "y"], "ops": {"f": lambda a: a}}, "must take two polars expressions"),
     ("discretize", {"columns": "x", "significance": 2}, "not a probability"),
     ("discretize", {"columns": "x", "bins": [1], "min_bin_size": 3}, "Pass a number of bins"),
-    ("discretize", {"columns": "x", "min_bin_size": -1}, "neither a share"),
+    ("discretize", {"columns": "x", "min_bin_size": -1}, "not a share from 0.0 to 1.0 or a row count"),
     ("discretize", {"columns": "x", "method": "chimerge", "target": "y"}, "needs classes"),
     ("discretize", {"columns": "x", "method": "tree", "target": "three", "monotonic": True}, "or two classes"),
     ("discretize", {"columns": "x", "special": {"a": 1}}, "not a number, text, a date or a list"),
@@ -56,7 +56,7 @@ CALLS = [
     ("periodic", {"columns": "day", "parts": "day", "country": "US"}, "Add that to parts="),
     ("pipe", {"function": "double"}, "not a function"),
     ("reduce", {"columns": [], "n_components": 1}, "names no column"),
-    ("target_encode", {"columns": "k", "target": "y", "smoothing": -1}, "nor a number of rows"),
+    ("target_encode", {"columns": "k", "target": "y", "smoothing": -1}, 'not one of "auto" or a number of at least 0'),
     ("target_encode", {"columns": "k", "target": "y", "weight": "zero"}, "and some weight"),
 ]
 

@@ -10,6 +10,8 @@ from contextlib import contextmanager
 from difflib import get_close_matches
 from types import FrameType
 
+_LONGEST = 200  # characters of one value in a message
+
 
 class TreefeatError(ValueError):
     """Bad input. The message names the method, the column, what was found and what to do."""
@@ -41,14 +43,22 @@ def warn(message: str) -> None:
     warnings.warn(message, TreefeatWarning, stacklevel=level)
 
 
-def quote(value: object) -> str:
-    return json.dumps(value, ensure_ascii=False) if isinstance(value, str) else repr(value)
+def quote(value: object, most: int | None = _LONGEST) -> str:
+    """A value as code would spell it, cut short beyond `most` characters."""
+    if isinstance(value, int) and abs(value) >= 10**_LONGEST:  # Python refuses to print the longest
+        return f"an integer of {value.bit_length():,} bits"
+    text = json.dumps(value, ensure_ascii=False) if isinstance(value, str) else repr(value)
+    return text if most is None else _shortened(text, most)
+
+
+def _shortened(text: str, most: int) -> str:
+    return text if len(text) <= most else f"{text[: most - 20]}...{text[-10:]}"
 
 
 def listing(values: Iterable[object], most: int = 12) -> str:
     values = list(values)
     rest = f" and {len(values) - most:,} more" if len(values) > most else ""
-    return ", ".join(map(str, values[:most])) + rest
+    return ", ".join(_shortened(str(value), _LONGEST) for value in values[:most]) + rest
 
 
 def no_column(name: str, names: Iterable[str]) -> TreefeatError:
@@ -67,12 +77,6 @@ def check_choice(setting: str, value: object, choices: Iterable[object]) -> None
 def check_count(setting: str, value: object, least: int = 1) -> None:
     if isinstance(value, bool) or not isinstance(value, int) or value < least:
         raise TreefeatError(f"{setting}={quote(value)} is not a whole number of at least {least}.")
-
-
-def check_size(setting: str, value: object) -> None:
-    """A size is a share of the rows or a number of rows."""
-    if not (isinstance(value, float) and 0 <= value <= 1) and not (type(value) is int and value >= 0):
-        raise TreefeatError(f"{setting}={quote(value)} is neither a share from 0.0 to 1.0 nor a row count.")
 
 
 def check_limit(found: int, what: str, setting: str, limit: int, way_out: str) -> None:

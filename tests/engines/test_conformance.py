@@ -22,7 +22,7 @@ from treefeat.frames.sql.plan import SqlPlan
 from treefeat.frames.types import CODE, FLOAT
 
 pytestmark = [
-    pytest.mark.parametrize("case", [case for case, (verb, _) in CASES.items() if verb != "pipe"]),
+    pytest.mark.parametrize("case", [case for case, (verb, *_) in CASES.items() if verb != "pipe"]),
     pytest.mark.filterwarnings("ignore::treefeat.TreefeatWarning"),  # some columns have no period
 ]
 

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from tests.frames import as_kind
-from treefeat import progress
+from treefeat.core import progress
 
 REPORTS = {
     "profile": lambda frame: frame.tf.profile("y"),

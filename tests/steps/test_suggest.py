@@ -180,7 +180,7 @@ def test_evaluate_sees_a_real_gain():
 
 
 def test_a_spent_budget_stops_the_search(monkeypatch):
-    monkeypatch.setattr("treefeat.steps.suggest.monotonic", itertools.count().__next__)
+    monkeypatch.setattr("treefeat.steps.suggest.step.monotonic", itertools.count().__next__)
     with pytest.warns(TreefeatWarning, match="time_budget=2.5 ran out"):
         assert product().tf.suggest("y", time_budget=2.5).equals(product())
 

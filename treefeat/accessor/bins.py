@@ -6,6 +6,7 @@ from collections.abc import Hashable
 from typing import Any
 
 from treefeat.chain.history import open_frame
+from treefeat.core.docstrings import documented
 from treefeat.core.settings import column_name, column_names
 from treefeat.errors import blame
 from treefeat.frames import report, wrap
@@ -15,6 +16,7 @@ from treefeat.reports.bin_table import bin_table
 from treefeat.reports.plots import Plots
 
 
+@documented
 class BinReports:
     _native: Any
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import Any, TypeVar
 
 from treefeat.chain.history import open_frame, remember
+from treefeat.core.docstrings import documented
 from treefeat.core.step import Fitted, Step
 from treefeat.driver.fitting import fit_step
 from treefeat.errors import TreefeatError, blame
@@ -14,6 +15,7 @@ from treefeat.recipe.recipe import Recipe
 F = TypeVar("F")
 
 
+@documented
 class ChainAccessor(Methods[F]):
     def __init__(self, frame: F) -> None:
         self._native = frame

@@ -6,22 +6,25 @@ from collections.abc import Hashable, Mapping
 from typing import Any, Literal, Unpack
 
 from treefeat.chain.history import open_frame
+from treefeat.core.docstrings import documented
+from treefeat.core.settings import Task
 from treefeat.errors import blame
 from treefeat.evaluation.comparison import compare_feature_sets
 from treefeat.evaluation.experiment import Experiment
 from treefeat.evaluation.feature_sets import feature_sets
 from treefeat.frames import report
-from treefeat.methods.base import Columns, Task
+from treefeat.methods.base import Columns
 from treefeat.reports import held_out, importance, profile, reading
 from treefeat.reports.held_out import FoldOptions
 
 
+@documented
 class ScoreReports:
     _native: Any
 
     def evaluate(
         self,
-        target: Hashable,
+        target: Hashable = None,
         *,
         compare: Mapping[str, Any] | None = None,
         model: Any = None,
@@ -65,7 +68,7 @@ class ScoreReports:
 
     def profile(
         self,
-        target: Hashable,
+        target: Hashable = None,
         *,
         exclude: Columns = (),
         task: Task = None,
@@ -92,7 +95,7 @@ class ScoreReports:
 
     def importance(
         self,
-        target: Hashable,
+        target: Hashable = None,
         *,
         model: Any = None,
         scoring: Any = None,

@@ -3,32 +3,27 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
+from dataclasses import dataclass, field, replace
+from typing import Any, ClassVar, Generic, NamedTuple, Self
 
-from treefeat.errors import TreefeatError, check_choice, check_count, check_limit, quote
+from typing_extensions import TypeVar
+
+from treefeat.core.data import Data, Offer
+from treefeat.core.roles import NO_ROLES, Label, Roles
+from treefeat.core.settings import Name, Names, NameSet, Seed, Settings, Task
+from treefeat.core.target import Target
+from treefeat.errors import TreefeatError, listing, quote
 from treefeat.frames.column import Column
+from treefeat.frames.frame import Frame
 from treefeat.frames.plan import Expr
+from treefeat.frames.selectors import has_selection, resolve
+from treefeat.frames.sql.dialects import Dialect
 from treefeat.frames.types import USABLE, ColumnType
 
-if TYPE_CHECKING:
-    from treefeat.core.data import Data
-    from treefeat.core.target import Target
+L = TypeVar("L", default=Any)  # what a step learns. It is plain JSON data, since it is also the file format.
 
-MAX_COLUMNS = 5_000  # new ones, from one step
-MAX_LEVELS = 500_000  # in one lookup
-
-Learned = dict[str, Any]  # plain JSON data
 Description = tuple[Sequence[str], str]  # some columns, and what was learned about them in words
 Read = Callable[[str], Column]
-
-
-def check_columns(count: int, limit: int, way_out: str) -> None:
-    check_limit(count, "new columns would be made", "max_columns", limit, way_out)
-
-
-def check_levels(name: str, count: int, limit: int, way_out: str = "Leave it out") -> None:
-    check_limit(count, f"levels are in column {quote(name)}", "max_levels", limit, way_out)
 
 
 class Feature(NamedTuple):
@@ -46,131 +41,214 @@ class Output(NamedTuple):
     sources: tuple[str, ...]
 
 
-@dataclass(frozen=True, kw_only=True)
-class Step:
-    """Immutable settings. The method of the same name in `methods.py` documents them and holds the defaults."""
+class Step(Settings, Generic[L]):
+    """A step has three stages: its settings, what `fit` learns from the training rows, and `features` from that.
 
-    verb: ClassVar[str]
+    A subclass declares its settings as annotated fields, and they are checked by those types. It is a frozen
+    dataclass that takes keywords, and every step has the fields `columns`, `exclude`, `drop`, `target`, `task`,
+    `positive`, `weight` and `seed`. Put it in a chain with `.tf.step(...)`.
+    """
+
+    verb: ClassVar[str]  # its name in errors, tables and files; by default the class's own
     accepts: ClassVar[frozenset[str]] = USABLE  # the kinds of column that it reads
+    supervised: ClassVar[bool] = False  # it always needs a target
+    learns: ClassVar[bool] = True  # from its `target`, if it has one, rather than only naming it
 
-    columns: tuple[str, ...] | None = None
+    columns: Names | None = None
     drop: bool = False
-    target: str | None = None
-    task: str | None = None
-    positive: Any = None
-    weight: str | None = None
-    seed: int = 0
-    exclude: tuple[str, ...] = ()
+    target: Name | None = None
+    task: Task = None
+    positive: Label = None
+    weight: Name | None = None
+    seed: Seed = 0
+    exclude: NameSet = ()
 
-    def __post_init__(self) -> None:
-        check_choice("task", self.task, (None, "regression", "classification"))
-        check_choice("drop", self.drop, (False, True))
-        check_count("seed", self.seed, 0)
-        if self.weight is not None and self.target is None:
+    def __init_subclass__(cls, **options: Any) -> None:
+        super().__init_subclass__(**options)
+        cls.verb = vars(cls).get("verb", cls.__name__)
+
+    # Settling the settings
+
+    def wants_target(self) -> str | None:
+        """What needs a target under these settings, in words that can begin a sentence."""
+        return "this step" if self.supervised else None
+
+    def given(self, roles: Roles) -> Self:
+        """This step, told by the roles in force what its own settings leave out."""
+        purpose = self.wants_target()
+        target = roles.target if purpose and self.target is None else self.target
+        if purpose and target is None:
+            raise TreefeatError(
+                f"{purpose} learns from a target. Pass target= with its column's name, or name it once with roles."
+            )
+        if self.weight is not None and target is None:
             raise TreefeatError("weight= weighs the target's rows. Pass target= too, or leave weight= out.")
-        self.check()
+        inherited = ["time", "groups", *["weight"] * (target is not None)]
+        inherited += ["target", "task", "positive"] * (target is not None and target == roles.target)
+        unsaid = [role for role in inherited if getattr(self, role, "") is None]
+        changes = {role: getattr(roles, role) for role in unsaid if getattr(roles, role) is not None}
+        return replace(self, **changes) if changes else self
 
-    def check(self) -> None:
-        """Refuse settings that no data could make right."""
+    def resolved(self, frame: Frame, reserved: set[str]) -> Self:
+        """This step with names for its selectors. Those that choose columns to work on pass over the `reserved`."""
+        changes: dict[str, Any] = {
+            setting: resolve(value, frame, () if setting in ("exclude", "keep") else reserved)
+            for setting, value in vars(self).items()
+            if has_selection(value)
+        }
+        return replace(self, **changes) if changes else self
 
-    def need_target(self, purpose: str) -> None:
-        if self.target is None:
-            raise TreefeatError(f"{purpose} learns from a target. Pass target= with its column's name.")
+    def declares(self, roles: Roles) -> Roles:
+        """The roles that hold after this step."""
+        return roles
+
+    def closing(self, names: Sequence[str]) -> Sequence[Step]:
+        """Steps to take after the last one, if these columns would then go straight to a model."""
+        return ()
+
+    def check_dialect(self, dialect: Dialect) -> None:
+        """Refuse, before any query runs, settings that this SQL has no words for."""
+
+    # Fitting
 
     def named(self) -> tuple[str, ...]:
         """The columns that the settings name, other than the target and the weights."""
         return self.columns or ()
 
-    def choose(self, data: Data) -> list[str]:
+    def choose(self, offer: Offer) -> list[str]:
         """The columns to work on."""
-        return data.others(self.accepts) if self.columns is None else list(self.columns)
+        return (
+            offer.others(self.accepts) if self.columns is None else [n for n in self.columns if n not in self.exclude]
+        )
 
-    def consults(self, data: Data) -> list[str]:
+    def consults(self, offer: Offer, columns: Sequence[str]) -> Sequence[str]:
         """Further columns that fitting reads."""
-        return []
+        return ()
 
-    def fit(self, data: Data) -> Learned:
-        return {}
+    def reading(self, data: Data) -> Data:
+        """The data with the type of each column settled. Replay reads the columns as those types too."""
+        return data.expecting(data.columns, self.accepts)
 
-    def features(self, learned: Learned, read: Read) -> Iterator[Feature]:
-        """The new columns, from each row alone."""
+    def fit(self, data: Data) -> L:
+        """Learn from the training rows, and return plain JSON data."""
+        return {}  # type: ignore[return-value]
+
+    # Applying
+
+    def features(self, learned: L, read: Read) -> Iterator[Feature]:
+        """The new columns, from each row alone. `read` gives a column by its name."""
         return iter(())
 
-    def training_features(self, learned: Learned, read: Read, data: Data) -> Iterator[Feature]:
+    def training_features(self, learned: L, read: Read, data: Data) -> Iterator[Feature]:
         """The same columns for the frame that the step was fitted on."""
         return self.features(learned, read)
 
-    def reads(self, learned: Learned, sources: Sequence[str]) -> Sequence[str]:
+    def reads(self, learned: L, sources: Sequence[str]) -> Sequence[str]:
         """The columns that `features` reads, given the sources of all that it makes."""
         return sources
 
-    def removes(self, learned: Learned, columns: Sequence[str]) -> Sequence[str]:
+    def removes(self, learned: L, columns: Sequence[str]) -> Sequence[str]:
         return columns if self.drop else ()
 
-    def may_skip(self, learned: Learned) -> Sequence[str]:
+    def may_skip(self, learned: L) -> Sequence[str]:
         """Columns that replay can do without. `features` is then given `without(learned, absent)`."""
         return ()
 
-    def without(self, learned: Learned, absent: Sequence[str]) -> Learned:
+    def without(self, learned: L, absent: Sequence[str]) -> L:
         return learned
+
+    def invents(self, learned: L, name: str) -> bool:
+        """Whether the step made up some of this column's training values."""
+        return False
 
     def redrawn(self, draw: int) -> Step:
         """This step, making its `draw`-th random imputation if it makes any."""
         return self
 
-    def describe(self, fitted: FittedStep) -> Iterator[Description]:
+    def describe(self, fitted: FittedStep[L]) -> Iterator[Description]:
         """What was learned, in words."""
-        raise NotImplementedError
+        yield list(fitted.inputs), quote(fitted.learned)
+
+    # Saving
+
+    def saved(self, settings: dict[str, Any]) -> dict[str, Any]:
+        """The settings as a file holds them. Functions may stay: they are saved by name."""
+        return settings
+
+    def function_name(self, function: Callable[..., Any]) -> str:
+        return getattr(function, "__name__", "function")
+
+    @classmethod
+    def loaded(cls, settings: dict[str, Any], look_up: Callable[[str], Callable[..., Any]]) -> dict[str, Any]:
+        """The inverse of `saved`. `look_up` gives the user's function of a name."""
+        return settings
 
 
-@dataclass(frozen=True, kw_only=True)
-class ColumnStep(Step):
+class ColumnStep(Step[dict[str, L]]):
     """A step that treats each column alone. What it learns is a dict by column."""
 
-    def fit(self, data: Data) -> Learned:
+    def fit(self, data: Data) -> dict[str, L]:
         return {name: self.fit_column(data, name) for name in data.columns}
 
-    def fit_column(self, data: Data, name: str) -> Any:
+    def fit_column(self, data: Data, name: str) -> L:
         raise NotImplementedError
 
-    def features(self, learned: Learned, read: Read) -> Iterator[Feature]:
+    def features(self, learned: dict[str, L], read: Read) -> Iterator[Feature]:
         for name, about in learned.items():
             for suffix, expr, type in self.column_features(about, read(name)):
                 yield Feature(f"{name}_{suffix}", expr, type, (name,))
 
-    def reads(self, learned: Learned, sources: Sequence[str]) -> Sequence[str]:
+    def reads(self, learned: dict[str, L], sources: Sequence[str]) -> Sequence[str]:
         return list(learned)
 
-    def column_features(self, learned: Any, column: Column) -> Iterator[tuple[str, Expr, ColumnType]]:
+    def column_features(self, learned: L, column: Column) -> Iterator[tuple[str, Expr, ColumnType]]:
         """For each new column: what its name adds to the source's, its expression and its type."""
         raise NotImplementedError
 
-    def describe(self, fitted: FittedStep) -> Iterator[Description]:
+    def describe(self, fitted: FittedStep[dict[str, L]]) -> Iterator[Description]:
         for name, about in fitted.learned.items():
             yield [name], self.describe_column(about, fitted.inputs[name])
 
-    def describe_column(self, learned: Any, type: ColumnType) -> str:
+    def describe_column(self, learned: L, type: ColumnType) -> str:
+        return quote(learned)
+
+
+class FrameStep(Step[L]):
+    """A step that runs on a whole frame, outside any plan. What it reads is not known, and it cannot become SQL."""
+
+    def fit_frame(self, frame: Frame) -> tuple[L, Frame]:
+        raise NotImplementedError
+
+    def check_frame(self, learned: L, frame: Frame) -> None:
+        """Refuse a kind of frame that the step cannot run on, before any step runs."""
+
+    def run(self, learned: L, frame: Frame) -> Frame:
         raise NotImplementedError
 
 
-@dataclass(frozen=True, kw_only=True)
-class Search(Step):
+class Search(Step[L]):
     """A step that learns which other steps to take."""
 
-    def search(self, data: Data) -> Sequence[tuple[str, Mapping[str, Any]]]:
-        """The calls to make, in order: each a method's name and its arguments."""
+    def search(self, data: Data) -> tuple[L, Sequence[Step]]:
+        """An account of the search, and the steps to take, in order."""
         raise NotImplementedError
 
 
 @dataclass(frozen=True, eq=False)
-class FittedStep:
-    step: Step
-    learned: Learned = field(default_factory=dict)
+class FittedStep(Generic[L]):
+    step: Step[L]  # with its selectors resolved, and what it took from the roles filled in
+    learned: L
     inputs: Mapping[str, ColumnType] = field(default_factory=dict)  # what replay reads, as it was in training
     outputs: Mapping[str, Output] = field(default_factory=dict)
     removed: tuple[str, ...] = ()
-    target: Target | None = None
+    target: Target | None = None  # that it learned from
     parts: tuple[FittedStep, ...] = ()  # the steps that a search took
+    asked: Step[L] | None = None
+
+    @property
+    def template(self) -> Step[L]:
+        """The step as it was asked for, to be fitted again on other rows."""
+        return self.asked or self.step
 
 
 @dataclass(frozen=True, eq=False)
@@ -186,3 +264,25 @@ class Fitted:
 def flatten(steps: Sequence[FittedStep]) -> list[FittedStep]:
     """The steps that make columns, with each search replaced by what it found."""
     return [part for each in steps for part in (each.parts if isinstance(each.step, Search) else (each,))]
+
+
+def roles_after(steps: Sequence[FittedStep], roles: Roles = NO_ROLES) -> Roles:
+    for fitted in steps:
+        roles = fitted.step.declares(roles)
+    return roles
+
+
+def report_roles(steps: Sequence[FittedStep], said: Roles) -> Roles:
+    """What a report goes by: what it was told, else the chain's roles, else what a step was told of its target."""
+    roles = said.over(roles_after(steps))
+    if roles.target is None:
+        known = sorted({each.step.target for each in steps if each.step.target is not None})
+        hint = f" The steps learned from {listing(map(quote, known))}." * bool(known)
+        raise TreefeatError(f"no target is named. Pass the column to predict, or name it once with roles.{hint}")
+    told = [each.step for each in reversed(steps) if each.step.target == roles.target]
+    changes: dict[str, Any] = {
+        role: next((getattr(step, role) for step in told if getattr(step, role) is not None), None)
+        for role in ("task", "positive", "weight")
+        if getattr(roles, role) is None
+    }
+    return replace(roles, **changes)

@@ -3,16 +3,15 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
+from treefeat.core.spellings import find_twins, refuse_numbers_as_text
+from treefeat.core.statistics import Statistics
 from treefeat.errors import TreefeatError, listing, quote
 from treefeat.frames.column import Column
 from treefeat.frames.plan import Expr
 from treefeat.frames.types import FLAG, FLOAT, NUMBERS, TEXTS
 from treefeat.frames.values import label, to_plan_value
-
-if TYPE_CHECKING:
-    from treefeat.core.data import Data
 
 MOST_INTEGER_CLASSES = 10
 MOST_CLASSES = 1_000
@@ -34,7 +33,7 @@ class Target:
         return column.number if own_codes else column.plan.cast(column.code(self.classes), FLOAT)
 
 
-def describe_target(data: Data, name: str, task: str | None, positive: Any) -> Target:
+def describe_target(data: Statistics, name: str, task: str | None, positive: Any) -> Target:
     """Decide the task and the classes, from all rows."""
     type, subject = data.types[name], f"the target {quote(name)}"
     if type.kind not in NUMBERS | TEXTS:
@@ -48,6 +47,8 @@ def describe_target(data: Data, name: str, task: str | None, positive: Any) -> T
         return Target(name)
     if not classes:
         raise TreefeatError(f"{subject} has no values to learn from. Pass rows that have one.")
+    if type.kind in TEXTS:
+        _check_labels(subject, classes, as_text=type.kind == "text" and task is None)
     if not 2 <= len(classes) <= MOST_CLASSES:
         raise TreefeatError(
             f"{subject} holds {len(classes):,} distinct values ({listing(map(quote, classes), 3)}), and "
@@ -64,7 +65,18 @@ def describe_target(data: Data, name: str, task: str | None, positive: Any) -> T
     return Target(name, tuple(classes), tuple(label(each, type) for each in classes))
 
 
-def _number_classes(data: Data, name: str, task: str | None) -> list[Any] | None:
+def _check_labels(subject: str, labels: list[str], *, as_text: bool) -> None:
+    """Refuse labels that are a quantity with a stray cell, or one class in two spellings."""
+    if as_text:
+        refuse_numbers_as_text(subject, labels, 'If they are labels, pass task="classification".', fewest=2)
+    if twins := find_twins(labels):
+        raise TreefeatError(
+            f"{subject} holds {quote(twins[0])} and {quote(twins[1])}, which differ only in case, spaces, a full stop "
+            "or Unicode form. If they are one class, spell them alike. If they are two, rename one."
+        )
+
+
+def _number_classes(data: Statistics, name: str, task: str | None) -> list[Any] | None:
     """The classes of a column of numbers, or None if it is a quantity."""
     y, whole = data.column(name).values, data.types[name].kind != "float"
     low, high = data.summary([y.min(), y.max()])

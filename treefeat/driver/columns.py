@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import cache
 
 from treefeat.core import names as naming
@@ -13,7 +13,7 @@ from treefeat.frames.plan import Plan
 from treefeat.frames.types import ColumnType
 
 
-def reader(plan: Plan, types: dict[str, ColumnType], step: Step) -> Read:
+def reader(plan: Plan, types: Mapping[str, ColumnType], step: Step) -> Read:
     return cache(lambda name: Column(plan, name, types[name], step.verb))
 
 
@@ -60,6 +60,6 @@ def put_steps(plan: Plan, steps: Sequence[FittedStep], names: list[str]) -> list
         step = fitted.step
         with blame(step.verb):
             learned = step.without(fitted.learned, [name for name in fitted.inputs if name not in plan.types])
-            features = list(step.features(learned, reader(plan, dict(fitted.inputs), step)))
+            features = list(step.features(learned, reader(plan, fitted.inputs, step)))
             names = names_after(fitted, names, put_features(plan, step, features))
     return names

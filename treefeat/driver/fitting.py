@@ -2,103 +2,134 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
-from treefeat.core.data import Context, Data
-from treefeat.core.step import FittedStep, Output, Search, Step
+from treefeat.core.data import NO_CONTEXT, Context, Data, Offer
+from treefeat.core.limits import check_cells
+from treefeat.core.roles import Roles
+from treefeat.core.step import FittedStep, FrameStep, Output, Search, Step, roles_after
 from treefeat.driver.columns import names_after, put_features, reader
 from treefeat.driver.lineage import check_target
 from treefeat.driver.sql import check_engine
-from treefeat.errors import TreefeatError, blame, listing, quote
+from treefeat.errors import blame, no_column, warn
 from treefeat.frames.frame import EagerFrame, Frame
-from treefeat.recipe.calls import make_step
-from treefeat.steps.pipe import Pipe, refuse_inside_pipe
+from treefeat.frames.functions import refuse_inside_function
 
 
 def fit_step(
-    step: Step, frame: Frame, earlier: Sequence[FittedStep] = (), context: Context | None = None
+    asked: Step, frame: Frame, earlier: Sequence[FittedStep] = (), context: Context = NO_CONTEXT
 ) -> tuple[FittedStep, Frame]:
     """Learn from the frame, which the `earlier` steps made, and return it with the step applied."""
-    context = _knowing(context, [each.step.target for each in earlier])
-    with blame(step.verb):
-        refuse_inside_pipe()
+    context = knowing(context, [each.step.target for each in earlier])
+    roles = roles_after(earlier, context.roles)
+    with blame(asked.verb):
+        refuse_inside_function()
+        step = _settled(asked, frame, roles, context)
         check_engine([step], frame)
-        if isinstance(step, Pipe):
-            result = step.run(frame.library, frame)
-            made = {name: Output(result.type(name), ()) for name in result.names if name not in frame}
-            gone = tuple(name for name in frame.names if name not in result)
-            return FittedStep(step, {"library": frame.library}, outputs=made, removed=gone), result
-        data = Data(frame, step, context)
-        if step.target is not None:
-            check_target(earlier, step.target, data.columns)
-        if isinstance(step, Search):
-            return _fit_search(step, data, earlier)
-        learned = step.fit(data)
-        plan = frame.plan({name: frame.type(name) for name in data.types})
-        features = list(step.training_features(learned, reader(plan, data.types, step), data))
-        outputs = put_features(plan, step, features)
-        read = step.reads(learned, [name for output in outputs.values() for name in output.sources])
-        inputs = {name: replace(data.types[name], levels=None, ordered=False) for name in dict.fromkeys(read)}
-        removed = tuple(step.removes(learned, data.columns))
-        target = data.target if step.target is not None else None
-        fitted = FittedStep(step, learned, inputs, outputs, removed, target)
-        if context.names_only and isinstance(frame, EagerFrame) and not plan.has_checks:
-            frame = frame.rows(np.arange(0))
-        return fitted, frame.attach(plan, names_after(fitted, frame.names, outputs))
+        if isinstance(step, FrameStep):
+            fitted, frame = _fit_frame(step, frame)
+        else:
+            data = _open(step, frame, roles, context)
+            if data.roles.target is not None:
+                check_target(earlier, data.roles.target, data.columns)
+            data = step.reading(data)
+            fitted, frame = _fit_search(step, data, earlier) if isinstance(step, Search) else _fit_plan(step, data)
+    return fitted if step is asked else replace(fitted, asked=asked), frame
 
 
-def _knowing(context: Context | None, targets: Sequence[str | None]) -> Context:
-    context = context or Context()
+def knowing(context: Context, targets: Sequence[str | None]) -> Context:
     return replace(context, targets={*context.targets, *(name for name in targets if name is not None)})
 
 
-def _fit_search(step: Search, data: Data, earlier: Sequence[FittedStep]) -> tuple[FittedStep, Frame]:
+def _settled(asked: Step, frame: Frame, roles: Roles, context: Context) -> Step:
+    told = asked.given(roles)
+    own = {
+        name for role in ("target", "weight", "time", "groups") if isinstance(name := getattr(told, role, None), str)
+    }
+    step = told.resolved(frame, {*roles.named, *own, *context.hidden, *context.targets})
+    if told.columns and not step.columns and not context.quiet:
+        warn(f"{step.verb}: {told.columns[0]} picks no column. A selector passes over the columns that have a role.")
+    return step
+
+
+def _open(step: Step, frame: Frame, roles: Roles, context: Context) -> Data:
+    for name in step.named():
+        if name not in frame:
+            raise no_column(name, frame.names)
+    target = step.target if step.learns else None
+    own = Roles(
+        target=target, weight=step.weight, task=step.task, positive=step.positive, gap=roles.gap,
+        time=None if roles.time == target else roles.time, groups=None if roles.groups == target else roles.groups,
+        exclude=(*step.exclude, *sorted(roles.hidden - {target})),
+    )  # fmt: skip
+    offer = Offer(frame, own, context)
+    columns = step.choose(offer)
+    return Data(offer, step.verb, columns, step.consults(offer, columns), step.seed)
+
+
+def _fit_plan(step: Step, data: Data) -> tuple[FittedStep, Frame]:
+    frame, learned = data.frame, step.fit(data)
+    plan = frame.plan({name: frame.type(name) for name in data.types})
+    features = list(step.training_features(learned, reader(plan, data.types, step), data))
+    outputs = put_features(plan, step, features)
+    read = step.reads(learned, [name for output in outputs.values() for name in output.sources])
+    inputs = {name: replace(data.types[name], levels=None, ordered=False) for name in dict.fromkeys(read)}
+    removed = tuple(step.removes(learned, data.columns))
+    fitted = FittedStep(step, learned, inputs, outputs, removed, None if data.roles.target is None else data.target)
+    if isinstance(frame, EagerFrame):
+        frame = frame.rows(np.arange(0)) if data.context.names_only and not plan.has_checks else frame
+        check_cells(step, frame.height, len(outputs))
+    return fitted, frame.attach(plan, names_after(fitted, frame.names, outputs))
+
+
+def _fit_frame(step: FrameStep[Any], frame: Frame) -> tuple[FittedStep, Frame]:
+    learned, result = step.fit_frame(frame)
+    made = {name: Output(result.type(name), ()) for name in result.names if name not in frame}
+    gone = tuple(name for name in frame.names if name not in result)
+    return FittedStep(step, learned, outputs=made, removed=gone), result
+
+
+def _fit_search(step: Search[Any], data: Data, earlier: Sequence[FittedStep]) -> tuple[FittedStep, Frame]:
     frame, parts = data.frame, list[FittedStep]()
-    for verb, settings in step.search(data):
-        found = make_step(verb, settings)
-        context = replace(data.context, target=data.target if found.target == step.target else None)
+    account, steps = step.search(data)
+    for found in steps:
+        context = replace(data.context, names_only=False, target=data.target if found.target == step.target else None)
         part, frame = fit_step(found, frame, [*earlier, *parts], context)
         parts.append(part)
     if not parts:  # still a new frame
         frame = frame.select(frame.names)
-    return FittedStep(step, target=data.target, parts=tuple(parts)), frame
+    return FittedStep(step, account, target=data.target, parts=tuple(parts)), frame
 
 
 def fit_steps(
     steps: Sequence[Step],
     frame: Frame,
-    y: Any = None,
     earlier: Sequence[FittedStep] = (),
-    context: Context | None = None,
-    *,
-    names_only: bool = False,
+    context: Context = NO_CONTEXT,
+    outside: Mapping[str, Any] | None = None,
 ) -> tuple[tuple[FittedStep, ...], Frame]:
-    """Fit steps in turn. `y` joins the frame only while a step that learns from it is fitted."""
+    """Fit steps in turn. Each of the `outside` columns joins the frame only while a step that names it is fitted."""
     check_engine(steps, frame)
-    outside = {step.target for step in steps if y is not None and step.target and step.target not in frame}
-    given = [] if y is None else [str(getattr(y, "name", ""))]
-    context = _knowing(context, [*given, *(step.target for step in steps)])
+    context = knowing(context, [step.target for step in steps])
     fitted: list[FittedStep] = []
     frame = frame.select(frame.names) if not steps else frame
     for number, step in enumerate(steps, 1):
-        context = replace(context, names_only=names_only and number == len(steps) and not isinstance(step, Search))
-        lent = step.target if step.target in outside and step.target not in frame else None
-        if lent and len(outside) > 1:
-            raise TreefeatError(f"y cannot stand for {listing(map(quote, sorted(outside)))} at once. Use one name.")
-        each, frame = fit_step(step, _with_target(frame, lent, y) if lent else frame, [*earlier, *fitted], context)
+        before = [*earlier, *fitted]
+        with blame(step.verb):
+            told = step.given(roles_after(before, context.roles))
+        lent = {
+            n: values for n, values in (outside or {}).items() if n in (told.target, told.weight) and n not in frame
+        }
+        for name, values in lent.items():
+            assert isinstance(frame, EagerFrame)
+            frame = frame.with_column(name, values)
+        each, frame = fit_step(
+            step, frame, before, replace(context, names_only=context.names_only and number == len(steps))
+        )
         fitted.append(each)
-        frame = frame.select([name for name in frame.names if name != lent]) if lent else frame
+        frame = frame.select([name for name in frame.names if name not in lent]) if lent else frame
     return tuple(fitted), frame
-
-
-def _with_target(frame: Frame, name: str, y: Any) -> Frame:
-    if not isinstance(frame, EagerFrame):
-        raise TreefeatError(f"y cannot be matched to the rows of a lazy frame. Keep {quote(name)} in the frame.")
-    shape = np.shape(y) if not hasattr(y, "shape") else y.shape
-    if shape not in ((frame.height,), (frame.height, 1)):
-        raise TreefeatError(f"y has the shape {shape}, but the frame has {frame.height:,} rows. Pass one per row.")
-    return frame.with_column(name, y if len(shape) == 1 else np.asarray(y)[:, 0])

@@ -6,17 +6,16 @@ from collections.abc import Collection, Sequence
 
 from treefeat.core.step import FittedStep, flatten
 from treefeat.errors import TreefeatError, quote
-from treefeat.steps.fill_na.step import FillNa
 
 
 def check_target(steps: Sequence[FittedStep], target: str, features: Collection[str]) -> None:
     """Refuse a target that the steps have filled, and features that they computed from it."""
     tainted: dict[str, str] = {}  # a column -> the method that let the target into it
     for fitted in flatten(steps):
-        if isinstance(fitted.step, FillNa) and fitted.step.filled(fitted.learned, target):
+        if fitted.step.invents(fitted.learned, target):
             raise TreefeatError(
-                f"fill_na filled the gaps in the target {quote(target)}, so made-up values would be learned "
-                f"from. Pass exclude=[{quote(target)}] to fill_na."
+                f"{fitted.step.verb} filled the gaps in the target {quote(target)}, so made-up values would be learned "
+                f"from. Pass exclude=[{quote(target)}] to {fitted.step.verb}."
             )
         for name, output in fitted.outputs.items():
             inherited = next((tainted[source] for source in output.sources if source in tainted), None)

@@ -5,15 +5,15 @@ from __future__ import annotations
 from collections.abc import Iterable, Sequence
 from itertools import groupby
 
-from treefeat.core.step import FittedStep, flatten
+from treefeat.core.limits import FEW_COLUMNS, check_cells
+from treefeat.core.step import FittedStep, FrameStep, flatten
 from treefeat.driver.columns import needed_columns, put_steps
 from treefeat.driver.sql import check_engine
 from treefeat.errors import TreefeatError, blame, listing, quote
-from treefeat.frames.frame import Frame
-from treefeat.frames.functions import check_library
+from treefeat.frames.frame import EagerFrame, Frame
+from treefeat.frames.functions import refuse_inside_function
 from treefeat.frames.plan import Plan
 from treefeat.frames.types import ColumnType
-from treefeat.steps.pipe import Pipe, refuse_inside_pipe
 
 _MOST_LAYOUTS = 32
 
@@ -24,26 +24,26 @@ class Replay:
     def __init__(self, steps: Sequence[FittedStep], order: Sequence[str] | None = None) -> None:
         self.order = order
         self.runs: list[_Run | FittedStep] = []
-        for is_pipe, group in groupby(flatten(steps), lambda fitted: isinstance(fitted.step, Pipe)):
+        for whole, group in groupby(flatten(steps), lambda fitted: isinstance(fitted.step, FrameStep)):
             members = list(group)
-            self.runs += members if is_pipe else [_Run(members)]
+            self.runs += members if whole else [_Run(members)]
         if not self.runs or isinstance(self.runs[-1], FittedStep):
             self.runs.append(_Run([]))
         # The columns whose values come from the steps. With a piped function, any may.
         self.changed = {name for fitted in flatten(steps) for name in fitted.outputs} if len(self.runs) == 1 else None
 
     def __call__(self, frame: Frame) -> Frame:
-        refuse_inside_pipe()
+        refuse_inside_function()
         for run in self.runs:
-            if isinstance(run, FittedStep):
+            if isinstance(run, FittedStep) and isinstance(run.step, FrameStep):
                 with blame(run.step.verb):
-                    check_library(run.learned["library"], frame)
+                    run.step.check_frame(run.learned, frame)
         for run in self.runs:
             if isinstance(run, _Run):
                 frame = run(frame, self.order if run is self.runs[-1] else None)
-            elif isinstance(run.step, Pipe):
+            elif isinstance(run.step, FrameStep):
                 with blame(run.step.verb):
-                    frame = run.step.run(run.learned["library"], frame)
+                    frame = run.step.run(run.learned, frame)
         return frame
 
 
@@ -53,9 +53,13 @@ class _Run:
     def __init__(self, steps: Sequence[FittedStep]) -> None:
         self.steps = steps
         self.needs = needed_columns(steps)
+        self._wide = [fitted for fitted in steps if len(fitted.outputs) > FEW_COLUMNS]
         self._plans: dict[object, tuple[Plan, list[str]]] = {}
 
     def __call__(self, frame: Frame, order: Sequence[str] | None) -> Frame:
+        for fitted in self._wide:
+            with blame(fitted.step.verb):
+                check_cells(fitted.step, frame.height if isinstance(frame, EagerFrame) else 0, len(fitted.outputs))
         types = {name: frame.type(name) for name in self.needs if name in frame}
         layout = frame.engine, tuple(frame.names), tuple(types.values())
         built = self._plans.get(layout)

@@ -2,20 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Sequence
 
-from treefeat.core.step import FittedStep, Step, flatten
+from treefeat.core.step import FittedStep, FrameStep, Step, flatten
 from treefeat.driver.columns import needed_columns, put_steps
 from treefeat.errors import TreefeatError, blame, listing, quote
 from treefeat.frames.frame import Frame
-from treefeat.frames.functions import check_translation
 from treefeat.frames.sql.dialects import DUCKDB, Dialect
-from treefeat.frames.sql.formats import engine_format
 from treefeat.frames.sql.frame import SqlFrame
-from treefeat.frames.sql.plan import SqlPlan
 from treefeat.frames.sql.statement import TablePlan, select
-from treefeat.steps.cross import Cross
-from treefeat.steps.pipe import Pipe
 
 
 def check_engine(steps: Iterable[Step], frame: Frame) -> None:
@@ -27,11 +22,7 @@ def check_engine(steps: Iterable[Step], frame: Frame) -> None:
 def check_dialect(steps: Iterable[Step], dialect: Dialect) -> None:
     for step in steps:
         with blame(step.verb):
-            if format := getattr(step, "format", None):
-                engine_format(format, dialect)
-            if isinstance(step, Cross) and isinstance(step.ops, Mapping):
-                for name, function in step.ops.items():
-                    check_translation(name, function, SqlPlan({}, dialect))
+            step.check_dialect(dialect)
 
 
 def as_sql(
@@ -40,9 +31,10 @@ def as_sql(
     """Fitted steps as one DuckDB SELECT. They skip the targets, the weights and `absent`, where they can."""
     roles = {name for each in steps for name in (each.step.target, each.step.weight)}
     steps = flatten(steps)
-    if any(isinstance(fitted.step, Pipe) for fitted in steps):
-        with blame(Pipe.verb):
-            raise TreefeatError("a piped function cannot be written as SQL. Build its columns before the recipe.")
+    for fitted in steps:
+        if isinstance(fitted.step, FrameStep):
+            with blame(fitted.step.verb):
+                raise TreefeatError("a piped function cannot be written as SQL. Build its columns before the recipe.")
     check_dialect((fitted.step for fitted in steps), DUCKDB)
     needs = needed_columns(steps)
     if lacking := [name for name in absent if needs.get(name)]:

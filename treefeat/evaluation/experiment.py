@@ -3,31 +3,27 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Hashable, Iterator, Mapping, Sequence
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from treefeat.algorithms.arrays import Floats, Fold, Indices, Matrix
 from treefeat.chain.history import History
-from treefeat.core.data import Context, Data, Sample
-from treefeat.core.reading import Reading, declared_task
-from treefeat.core.settings import column_name, column_names, plain
-from treefeat.core.step import FittedStep, Step, flatten
+from treefeat.core.data import Context, Data, Offer, Sample
+from treefeat.core.roles import Roles
+from treefeat.core.settings import Task, column_name
+from treefeat.core.step import FittedStep, FrameStep, Step, flatten, report_roles
 from treefeat.driver.fitting import fit_step
 from treefeat.driver.replay import Replay
 from treefeat.errors import TreefeatError, check_count, quote
 from treefeat.evaluation.placeholder import Placeholder
-from treefeat.frames.frame import EagerFrame, Frame
+from treefeat.frames.frame import Frame
 from treefeat.frames.types import NUMBERS, ColumnType
 from treefeat.modelling.clock import find_clock
 from treefeat.modelling.encoding import Encoding, learn_encoding, model_matrix
 from treefeat.modelling.folds import Named, make_folds, set_aside
 from treefeat.modelling.models import Examples, Predict, calibrated, fit_model, needs_set_aside
-from treefeat.steps.pipe import Pipe
-
-
-def read_all(frame: EagerFrame, reading: Reading) -> Sample:
-    return Data(frame, reading, Context()).sample(frame.height)
 
 
 class Features(NamedTuple):
@@ -49,7 +45,7 @@ class Experiment:
         time: Any = None,
         groups: Hashable = None,
         exclude: Any = (),
-        task: str | None = None,
+        task: Task = None,
         positive: Any = None,
         weight: Hashable = None,
         offset: Hashable = None,
@@ -59,10 +55,12 @@ class Experiment:
     ) -> None:
         check_count("draws", draws)
         self.seed, self.calibrate, self.draws = seed, calibrate, draws
-        given = {"time": None if time is False else time, "groups": groups, "offset": offset, "weight": weight}
+        said: dict[str, Any] = {"target": target, "time": time, "groups": groups, "weight": weight, "exclude": exclude}
+        told = report_roles(history.steps, Roles(**said, task=task, positive=positive))
+        assert told.target is not None
+        name, time, self.hidden = told.target, told.time, told.hidden
+        given = {"time": time or None, "groups": told.groups, "offset": offset, "weight": told.weight}
         roles = {role: column_name(role, value) for role, value in given.items() if value is not None}
-        name, excluded = column_name("target", target), column_names("exclude", exclude)
-        self.hidden = {name, *excluded, *(roles[role] for role in ("groups", "weight") if role in roles)}
         self.source = history.source.collect()
         if name not in self.source and any(name in each.outputs for each in flatten(history.steps)):
             raise TreefeatError(f"the chain made the target {quote(name)}. Make it before the chain starts.")
@@ -70,11 +68,10 @@ class Experiment:
             raise TreefeatError(
                 f"the target {quote(name)} cannot also be the {min(r for r in roles if roles[r] == name)} column."
             )
-        reading = Reading(
-            target=name, task=task or declared_task(history.steps, name), positive=plain("positive", positive),
-            weight=roles.get("weight"), also=tuple(roles.values()), seed=seed,
-        )  # fmt: skip
-        sample = read_all(self.source, reading)
+        offer = Offer(self.source, replace(told, exclude=(), groups=None))
+        data = Data(offer, "evaluate", also=list(roles.values()), seed=seed)
+        data.refuse_misread(name for name in data.columns if name not in self.hidden)
+        sample = data.with_dates(data.types.keys() - {name}).sample(self.source.height)
         self.target = sample.data.target
         if calibrate and not self.target.classes:
             raise TreefeatError(f"calibrate=True is for classes, but {quote(name)} is a quantity. Leave it out.")
@@ -107,10 +104,12 @@ class Experiment:
         refitted, train = refit(steps, self.source.rows(self.positions[parts[0]]), self.hidden, draw)
         others = np.concatenate([parts[1], fold.test])
         rest = Replay(refitted)(self.source.rows(self.positions[others]))
-        fitting = read_all(train.collect(), Reading(exclude=tuple(self.hidden)))
+        context = Context(self.hidden, quiet=True)
+        fitting = Data(Offer(train.collect(), context=context), "evaluate").inferred().sample(len(parts[0]))
         encoding = learn_encoding(fitting, fitting.data.columns)
-        replayed = read_all(rest.collect(), Reading(columns=tuple(encoding)))
-        replayed.data.types.update(fitting.data.types)
+        replayed = (
+            Data(Offer(rest.collect()), "evaluate", list(encoding)).with_types(fitting.data.types).sample(len(others))
+        )
         x, x_rest = model_matrix(fitting, encoding), model_matrix(replayed, encoding)
         if not encoding:  # the model can only learn the mean
             encoding, x, x_rest = ({"none": {"offset": 0.0}}, *(np.zeros((len(m), 1), np.float32) for m in (x, x_rest)))
@@ -170,8 +169,8 @@ def refit(
     refitted: list[FittedStep] = []
     targets = [each.step.target for each in steps if each.step.target is not None]
     for position, template in enumerate(steps):
-        step = template.step if draw is None else template.step.redrawn(draw)
-        later = {name for each in steps[position + 1 :] for name in _named(each.step)}
+        step = template.template if draw is None else template.template.redrawn(draw)
+        later = {name for each in steps[position + 1 :] for name in _named(each.template)}
         context = Context(hidden, later, template.target, quiet=True, targets=targets)
         for each in (*_placeholders(step, steps[:position], frame), step):
             fitted, frame = fit_step(each, frame, refitted, context)
@@ -180,7 +179,10 @@ def refit(
 
 
 def _named(step: Step) -> list[str]:
-    return [*step.named(), *(name for name in (step.target, step.weight) if name is not None)]
+    return [
+        *(name for name in step.named() if isinstance(name, str)),
+        *(name for name in (step.target, step.weight) if name is not None),
+    ]
 
 
 def _placeholders(step: Step, earlier: Sequence[FittedStep], frame: Frame) -> Iterator[Step]:
@@ -190,6 +192,6 @@ def _placeholders(step: Step, earlier: Sequence[FittedStep], frame: Frame) -> It
         made |= {name: output.type for name, output in fitted.outputs.items()}
         for name in fitted.removed:
             made.pop(name, None)
-    read = made if isinstance(step, Pipe) else step.named()
+    read = made if isinstance(step, FrameStep) else step.named()
     if lacking := {name: made[name] for name in read if name in made and name not in frame}:
         yield Placeholder(types=lacking)

@@ -10,7 +10,7 @@ import numpy as np
 from treefeat.chain.history import History, open_frame
 from treefeat.core.data import Context
 from treefeat.core.names import is_marked
-from treefeat.core.step import FittedStep, flatten
+from treefeat.core.step import FittedStep, FrameStep, flatten
 from treefeat.driver.fitting import fit_steps
 from treefeat.driver.lineage import check_target
 from treefeat.driver.replay import Replay
@@ -18,7 +18,6 @@ from treefeat.errors import TreefeatError, no_column, quote
 from treefeat.evaluation.experiment import Experiment
 from treefeat.frames.frame import EagerFrame
 from treefeat.recipe.recipe import Recipe
-from treefeat.steps.pipe import Pipe
 
 Steps = tuple[FittedStep, ...]
 
@@ -76,7 +75,7 @@ def check_leaks(experiment: Experiment, steps: Sequence[FittedStep]) -> None:
     for fitted in flat:
         visible = (visible | set(fitted.outputs)) - set(fitted.removed)
     check_target(steps, target, sorted(visible - experiment.hidden))
-    if any(isinstance(each.step, Pipe) for each in flat):
+    if any(isinstance(each.step, FrameStep) for each in flat):
         _check_functions(flat, source, target, experiment.hidden)
 
 
@@ -85,7 +84,7 @@ def _check_functions(steps: Sequence[FittedStep], source: EagerFrame, target: st
     frame = source
     for fitted in steps:
         before, frame = frame, Replay([fitted])(frame).collect()
-        piped = isinstance(fitted.step, Pipe) and target in before and target in frame
+        piped = isinstance(fitted.step, FrameStep) and target in before and target in frame
         if piped and not before.series(target).equals(frame.series(target)):
             raise TreefeatError(
                 f"a piped function changes the target {quote(target)}, so the feature sets would not be scored "

@@ -2,33 +2,32 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
 
-from treefeat.core.data import Data
-from treefeat.core.step import Feature, Learned, Read, Step
+from treefeat.core.data import Data, Offer
+from treefeat.core.step import Feature, Read, Step
 from treefeat.frames.types import ColumnType
 
 
-@dataclass(frozen=True, kw_only=True)
 class Placeholder(Step):
     verb = "evaluate"
 
     types: Mapping[str, ColumnType]
 
-    def choose(self, data: Data) -> list[str]:
+    def choose(self, offer: Offer) -> list[str]:
         return []
 
-    def consults(self, data: Data) -> list[str]:
-        return data.frame.names[:1]
+    def consults(self, offer: Offer, columns: Sequence[str]) -> list[str]:
+        return offer.frame.names[:1]
 
-    def fit(self, data: Data) -> Learned:
+    def fit(self, data: Data) -> dict[str, Any]:
         return {"any": data.frame.names[0]}
 
-    def reads(self, learned: Learned, sources: object) -> list[str]:
+    def reads(self, learned: dict[str, Any], sources: object) -> list[str]:
         return [learned["any"]]
 
-    def features(self, learned: Learned, read: Read) -> Iterator[Feature]:
+    def features(self, learned: dict[str, Any], read: Read) -> Iterator[Feature]:
         column = read(learned["any"])
         for name, type in self.types.items():
             flag = type.kind == "integer" and type.complete

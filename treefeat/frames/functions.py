@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections import Counter
 from collections.abc import Callable
+from contextvars import ContextVar
 from typing import Any
 
 import numpy as np
@@ -22,12 +23,25 @@ from treefeat.frames.types import FLOAT
 
 _ROW_NODES = re.compile(r"^\s*(FILTER|SORT|SLICE|UNIQUE|AGGREGATE|EXPLODE|UNPIVOT|UNION|SEMI|ANTI)|\.(reverse)\(", re.M)
 _KEEP_ROWS = "It must keep the rows and their order: filter and sort before the chain."
+_INSIDE = ContextVar("inside a user's function of a frame", default=False)
+
+
+def refuse_inside_function() -> None:
+    if _INSIDE.get():
+        raise TreefeatError(
+            "this was called inside a function given to pipe, where it would learn anew from every batch. "
+            "Move the step out of the function and into the chain."
+        )
 
 
 def run_function(function: Callable[[Any], Any], library: str, frame: Frame) -> Frame:
     """Call a function that was written for `library` on a frame of any library, and check its rows."""
     given = _convert(frame, library).snapshot()
-    returned = function(given.native)
+    token = _INSIDE.set(True)
+    try:
+        returned = function(given.native)
+    finally:
+        _INSIDE.reset(token)
     if not isinstance(returned, type(given.native)):
         found = type(returned).__name__
         raise TreefeatError(f"the function returned {found}. It must return the kind of frame that it is given.")

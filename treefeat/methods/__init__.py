@@ -1,17 +1,22 @@
 """The chainable methods, written once for the accessor and for `Recipe`."""
 
+from treefeat.core.docstrings import documented
+from treefeat.core.registry import VERBS
+from treefeat.core.step import Step
 from treefeat.methods.base import Result
 from treefeat.methods.bins import BinMethods
 from treefeat.methods.categories import CategoryMethods
 from treefeat.methods.columns import ColumnMethods
 from treefeat.methods.gaps import GapMethods
 from treefeat.methods.interactions import InteractionMethods
+from treefeat.methods.roles import RoleMethods
 from treefeat.methods.search import SearchMethods
 from treefeat.methods.selection import SelectionMethods
 from treefeat.methods.time import TimeMethods
 
 
 class Methods(
+    RoleMethods[Result],
     TimeMethods[Result],
     BinMethods[Result],
     CategoryMethods[Result],
@@ -22,3 +27,12 @@ class Methods(
     ColumnMethods[Result],
 ):
     """Every chainable method."""
+
+
+class _Steps(Methods[Step]):
+    def _then(self, step: Step) -> Step:
+        return step
+
+
+for _family in Methods.__bases__:
+    VERBS.update({verb: getattr(_Steps(), verb) for verb in vars(documented(_family)) if not verb.startswith("_")})

@@ -5,8 +5,9 @@ from __future__ import annotations
 from collections.abc import Hashable, Iterable
 from typing import Any, Literal
 
-from treefeat.core.step import MAX_COLUMNS, MAX_LEVELS
-from treefeat.methods.base import Chainable, Columns, Result, Task
+from treefeat.core.limits import MAX_COLUMNS, MAX_FLAG_CELLS, MAX_LEVELS
+from treefeat.core.settings import Task
+from treefeat.methods.base import Chainable, Columns, Result
 from treefeat.steps.discretize.step import Discretize
 from treefeat.steps.ordinal import Ordinal
 from treefeat.steps.thermometer import Thermometer
@@ -52,6 +53,7 @@ class BinMethods(Chainable[Result]):
         drop_first: bool = False,
         drop: bool = False,
         max_columns: int = MAX_COLUMNS,
+        max_cells: int = MAX_FLAG_CELLS,
     ) -> Result:
         """One flag per level, or per one of the `thresholds`: is the value at least that?
 

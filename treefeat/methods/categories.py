@@ -5,8 +5,9 @@ from __future__ import annotations
 from collections.abc import Hashable, Iterable
 from typing import Any, Literal
 
-from treefeat.core.step import MAX_COLUMNS, MAX_LEVELS
-from treefeat.methods.base import Chainable, Columns, Result, Task
+from treefeat.core.limits import MAX_COLUMNS, MAX_FLAG_CELLS, MAX_LEVELS, MAX_NUMBER_CELLS
+from treefeat.core.settings import Task
+from treefeat.methods.base import Chainable, Columns, Result
 from treefeat.steps.aggregate import Aggregate
 from treefeat.steps.count_encode import CountEncode
 from treefeat.steps.onehot import Onehot
@@ -23,6 +24,7 @@ class CategoryMethods(Chainable[Result]):
         drop_first: bool = False,
         drop: bool = False,
         max_columns: int = MAX_COLUMNS,
+        max_cells: int = MAX_FLAG_CELLS,
     ) -> Result:
         """One flag per level.
 
@@ -46,7 +48,7 @@ class CategoryMethods(Chainable[Result]):
         self,
         columns: Columns,
         *,
-        target: Hashable,
+        target: Hashable = None,
         smoothing: float | Literal["auto"] = "auto",
         folds: int = 5,
         drop: bool = False,
@@ -55,6 +57,7 @@ class CategoryMethods(Chainable[Result]):
         weight: Hashable = None,
         seed: int = 0,
         max_levels: int = MAX_LEVELS,
+        max_cells: int = MAX_NUMBER_CELLS,
     ) -> Result:
         """Each level's mean target, as if `smoothing` more rows had the overall mean.
 

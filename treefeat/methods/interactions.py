@@ -5,8 +5,9 @@ from __future__ import annotations
 from collections.abc import Callable, Hashable, Iterable, Mapping
 from typing import Any, Literal
 
-from treefeat.core.step import MAX_COLUMNS, MAX_LEVELS
-from treefeat.methods.base import Chainable, Columns, Result, Task
+from treefeat.core.limits import MAX_COLUMNS, MAX_FLAG_CELLS, MAX_LEVELS, MAX_NUMBER_CELLS
+from treefeat.core.settings import Task
+from treefeat.methods.base import Chainable, Columns, Result
 from treefeat.steps.additive import Additive
 from treefeat.steps.cross import Cross
 from treefeat.steps.leaves import Leaves
@@ -29,6 +30,7 @@ class InteractionMethods(Chainable[Result]):
         max_columns: int = MAX_COLUMNS,
         max_levels: int = MAX_LEVELS,
         max_candidates: int = 1_000_000,
+        max_cells: int = MAX_NUMBER_CELLS,
     ) -> Result:
         """Combine each set of `degree` columns.
 
@@ -45,7 +47,7 @@ class InteractionMethods(Chainable[Result]):
         self,
         columns: Columns = None,
         *,
-        target: Hashable,
+        target: Hashable = None,
         model: Any = "xgboost",
         n_estimators: int = 10,
         max_depth: int | None = 3,
@@ -59,6 +61,7 @@ class InteractionMethods(Chainable[Result]):
         seed: int = 0,
         max_columns: int = MAX_COLUMNS,
         max_leaves: int = 50_000,
+        max_cells: int = MAX_FLAG_CELLS,
     ) -> Result:
         """Fit a small tree model, and give each row's leaf in each tree.
 
@@ -75,7 +78,7 @@ class InteractionMethods(Chainable[Result]):
         self,
         columns: Columns = None,
         *,
-        target: Hashable,
+        target: Hashable = None,
         pieces: int = 6,
         name: str = "additive",
         exclude: Columns = (),

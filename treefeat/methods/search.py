@@ -5,14 +5,15 @@ from __future__ import annotations
 from collections.abc import Hashable
 from typing import Any
 
-from treefeat.methods.base import Chainable, Columns, Result, Task
+from treefeat.core.settings import Task
+from treefeat.methods.base import Chainable, Columns, Result
 from treefeat.steps.suggest.step import Suggest
 
 
 class SearchMethods(Chainable[Result]):
     def suggest(
         self,
-        target: Hashable,
+        target: Hashable = None,
         *,
         top: int = 20,
         time: Hashable = None,

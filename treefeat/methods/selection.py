@@ -5,7 +5,8 @@ from __future__ import annotations
 from collections.abc import Hashable
 from typing import Any, Literal
 
-from treefeat.methods.base import Chainable, Columns, Result, Task
+from treefeat.core.settings import Task
+from treefeat.methods.base import Chainable, Columns, Result
 from treefeat.steps.reduce import Reduce
 from treefeat.steps.rescale import Rescale
 from treefeat.steps.select import Select
@@ -14,7 +15,7 @@ from treefeat.steps.select import Select
 class SelectionMethods(Chainable[Result]):
     def select(
         self,
-        target: Hashable,
+        target: Hashable = None,
         *,
         method: Literal["auto", "pearson", "spearman", "anova", "chi2", "iv", "importance"] = "auto",
         top: int | None = None,

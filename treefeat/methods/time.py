@@ -6,7 +6,9 @@ import datetime as dt
 from collections.abc import Hashable, Iterable
 from typing import Any, Literal
 
-from treefeat.methods.base import Chainable, Columns, Result, Task
+from treefeat.core.limits import MAX_COLUMNS, MAX_NUMBER_CELLS
+from treefeat.core.settings import Task
+from treefeat.methods.base import Chainable, Columns, Result
 from treefeat.steps.breakpoint import Breakpoint
 from treefeat.steps.periodic.step import Periodic
 
@@ -30,6 +32,8 @@ class TimeMethods(Chainable[Result]):
         positive: Any = None,
         weight: Hashable = None,
         seed: int = 0,
+        max_columns: int = MAX_COLUMNS,
+        max_cells: int = MAX_NUMBER_CELLS,
     ) -> Result:
         """Fold a cycle: a number by its `period`, a date into calendar `parts`.
 

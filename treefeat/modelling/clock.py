@@ -12,7 +12,6 @@ from treefeat.frames.types import DATES, ORDERED
 def find_clock(sample: Sample, named: str | None, *, allow_gaps: bool = False) -> str | None:
     """The named column, or else the date that the rows are sorted by. If there are dates but none is, warn."""
     data = sample.data
-    data.detect_dates(data.columns if named is None else [named])
     if named is not None:
         data.expect(named, ORDERED, "time= needs dates, ISO text or numbers. Convert it first.")
         return named

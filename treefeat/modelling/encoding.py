@@ -23,7 +23,6 @@ _PROBE_ROWS = 10_000
 def learn_encoding(sample: Sample, names: Sequence[str], *, recurring: bool = False) -> Encoding:
     """With `recurring`, rare levels count as missing, so that a model spends no splits on memorizing ids."""
     data = sample.data
-    data.detect_dates(names)
     texts = [name for name in names if data.types[name].kind in TEXTS]
     numbers = [name for name in names if data.types[name].kind not in TEXTS]
     encoding: Encoding = {}

@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
 from functools import cached_property
 from typing import Any, Self, TypeVar
 
@@ -12,10 +13,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from treefeat.chain.history import open_frame, remember
+from treefeat.core.docstrings import documented
+from treefeat.core.registry import as_code, settings_of
 from treefeat.core.settings import column_names
-from treefeat.core.step import Fitted, Step, flatten
+from treefeat.core.step import Fitted, FrameStep, Step, flatten
 from treefeat.driver.columns import needed_columns
-from treefeat.driver.fitting import fit_steps
 from treefeat.driver.replay import Replay
 from treefeat.driver.sql import as_sql
 from treefeat.errors import TreefeatError, blame, listing, quote
@@ -24,13 +26,13 @@ from treefeat.frames.row import frame_row, row_frame
 from treefeat.methods import Methods
 from treefeat.methods.base import Columns
 from treefeat.recipe import storage
-from treefeat.recipe.calls import as_code, make_step, settings_of
 from treefeat.recipe.description import description, recipe_html
-from treefeat.steps.pipe import Pipe
+from treefeat.recipe.supervision import fit_beside
 
 F = TypeVar("F")
 
 
+@documented
 class Recipe(Methods["Recipe"]):
     """A list of steps. Each chainable method returns a new, unfitted recipe with one more.
 
@@ -48,7 +50,7 @@ class Recipe(Methods["Recipe"]):
 
     @classmethod
     def from_fitted(cls, fitted: Fitted) -> Recipe:
-        recipe = cls(tuple(each.step for each in fitted.steps))
+        recipe = cls(tuple(each.template for each in fitted.steps))
         recipe._fitted = fitted
         return recipe
 
@@ -66,19 +68,19 @@ class Recipe(Methods["Recipe"]):
         self._fitted = fitted
         vars(self).pop("_replay", None)
 
-    def fit(self, X: Any, y: Any = None) -> Self:
+    def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
         """Fit each step in turn. `y` is the target, where the frame does not hold it."""
-        self._fit(X, y, names_only=True)
+        self._fit(X, y, sample_weight, names_only=True)
         return self
 
-    def fit_transform(self, X: F, y: Any = None) -> F:
+    def fit_transform(self, X: F, y: Any = None, sample_weight: Any = None) -> F:
         """Fit, and return the training features. Unlike `transform`, it encodes targets out of fold."""
-        return self._fit(X, y, names_only=False)
+        return self._fit(X, y, sample_weight, names_only=False)
 
-    def _fit(self, X: F, y: Any, *, names_only: bool) -> F:
+    def _fit(self, X: F, y: Any, sample_weight: Any, *, names_only: bool) -> F:
         with blame("fit"):
             source, history = open_frame(as_frame(X))
-            fitted, frame = fit_steps(self.steps, source, y, history.steps, names_only=names_only)
+            fitted, frame = fit_beside(self.steps, source, history.steps, y, sample_weight, names_only=names_only)
         self._set_fitted(Fitted(fitted, tuple(source.names), tuple(frame.names), source.library))
         return remember(frame, history, *fitted)
 
@@ -119,7 +121,7 @@ class Recipe(Methods["Recipe"]):
         code = "(treefeat.Recipe()" + "".join(f"\n    .{as_code(step)}" for step in steps) + ")"
         if not self._fitted:
             return code
-        piped = ", and what the piped functions read" * any(isinstance(step, Pipe) for step in steps)
+        piped = ", and what the piped functions read" * any(isinstance(step, FrameStep) for step in steps)
         return f"{code}\n# needs: {listing(map(quote, self.needs), 100) or 'no columns'}{piped}"
 
     def _repr_html_(self) -> str:
@@ -157,7 +159,8 @@ class Recipe(Methods["Recipe"]):
         for name, step in named.items():
             prefix = f"{name}__"
             if new := {key.removeprefix(prefix): v for key, v in params.items() if key.startswith(prefix)}:
-                named[name] = make_step(step.verb, settings_of(step) | new)
+                with blame(step.verb):
+                    named[name] = replace(step, **new)
         self.steps = tuple(named.values()) if params else changed.steps
         self._set_fitted(None)
         return self
@@ -197,9 +200,10 @@ def load(
     path: str | os.PathLike[str],
     functions: Mapping[str, Callable[..., Any]] | None = None,
     *,
+    steps: Mapping[str, type[Step]] | None = None,
     max_bytes: int = storage.MAX_BYTES,
 ) -> Recipe:
     """Read a saved recipe. It runs no code from the file: pass your own `functions` in by name."""
     with blame("load"):
-        steps, fitted = storage.load(path, functions or {}, max_bytes)
-    return Recipe.from_fitted(fitted) if fitted else Recipe(steps)
+        unfitted, fitted = storage.load(path, storage.UserCode(functions or {}, steps or {}), max_bytes)
+    return Recipe.from_fitted(fitted) if fitted else Recipe(unfitted)

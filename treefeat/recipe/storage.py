@@ -9,23 +9,25 @@ import uuid
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import fields, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
+from treefeat.core.registry import is_own, kind_of, make_step, settings_of
 from treefeat.core.step import Fitted, FittedStep, Output, Step
 from treefeat.core.target import Target
 from treefeat.errors import TreefeatError, check_limit, quote
+from treefeat.frames.selectors import has_selection
 from treefeat.frames.types import ColumnType
-from treefeat.modelling import tree_models
-from treefeat.recipe.calls import make_step, settings_of
-from treefeat.steps.cross import Cross
-from treefeat.steps.leaves import Leaves
-from treefeat.steps.pipe import Pipe
 
 FORMAT = "treefeat recipe"
 VERSION = 1
 MAX_BYTES = 256 * 2**20
 
-Functions = Mapping[str, Callable[..., Any]]
+
+class UserCode(NamedTuple):
+    """What a file refers to by name."""
+
+    functions: Mapping[str, Callable[..., Any]]
+    steps: Mapping[str, type[Step]]
 
 
 def save(steps: Sequence[Step], fitted: Fitted | None, path: str | os.PathLike[str]) -> None:
@@ -49,7 +51,7 @@ def save(steps: Sequence[Step], fitted: Fitted | None, path: str | os.PathLike[s
         draft.unlink(missing_ok=True)
 
 
-def load(path: str | os.PathLike[str], functions: Functions, max_bytes: int) -> tuple[list[Step], Fitted | None]:
+def load(path: str | os.PathLike[str], code: UserCode, max_bytes: int) -> tuple[list[Step], Fitted | None]:
     shown = quote(os.fspath(path))
     check_limit(os.path.getsize(path), f"bytes are in {shown}", "max_bytes", max_bytes, "Check the path")
     try:
@@ -67,8 +69,8 @@ def load(path: str | os.PathLike[str], functions: Functions, max_bytes: int) -> 
     if content.get("sha256") != _checksum(recipe):
         raise TreefeatError(f"{shown} was edited or damaged after it was saved. Save the recipe again.")
     if "columns_in" not in recipe:
-        return [_step(each, functions) for each in recipe["steps"]], None
-    steps = tuple(_fitted(each, functions) for each in recipe["steps"])
+        return [_step(each, code) for each in recipe["steps"]], None
+    steps = tuple(_fitted(each, code) for each in recipe["steps"])
     return [], Fitted(steps, tuple(recipe["columns_in"]), tuple(recipe["columns_out"]), recipe["library"])
 
 
@@ -77,36 +79,41 @@ def _checksum(recipe: Any) -> str:
 
 
 def _step_data(step: Step, names: dict[str, Callable[..., Any]]) -> dict[str, Any]:
-    def refer(name: str, function: Callable[..., Any]) -> str:
-        if names.setdefault(name, function) is not function:
+    def plain(value: Any) -> Any:
+        if has_selection(value):
+            raise TreefeatError(f"the selector in {step.verb} has no names yet. Fit the recipe before you save it.")
+        if isinstance(value, Mapping):
+            return {key: plain(each) for key, each in value.items()}
+        if not callable(value):
+            return value
+        name = step.function_name(value)
+        if names.setdefault(name, value) is not value:
             raise TreefeatError(f"two functions go by the name {quote(name)}. Name them apart; pipe takes name=.")
         return name
 
-    settings = settings_of(step)
-    if isinstance(step, Pipe):
-        settings["function"] = refer(step.name or getattr(step.function, "__name__", "function"), step.function)
-    elif isinstance(step, Cross) and isinstance(step.ops, Mapping):
-        settings["ops"] = {name: refer(name, function) for name, function in step.ops.items()}
-    elif isinstance(step, Leaves) and not isinstance(step.model, str | Mapping):
-        settings["model"] = tree_models.as_data(step.model)
-    return {"method": step.verb, "settings": settings}
+    return {"method": step.verb, "settings": plain(step.saved(settings_of(step)))} | (
+        {"own": True} if is_own(step) else {}
+    )
 
 
-def _step(data: Mapping[str, Any], functions: Functions) -> Step:
+def _step(data: Mapping[str, Any], code: UserCode) -> Step:
+    verb = data["method"]
+
     def look_up(name: str) -> Callable[..., Any]:
-        if name not in functions:
+        if name not in code.functions:
             raise TreefeatError(
-                f"the recipe's {data['method']} step calls your function {quote(name)}. "
+                f"the recipe's {verb} step calls your function {quote(name)}. "
                 f"Pass it in: functions={{{quote(name)}: ...}}."
             )
-        return functions[name]
+        return code.functions[name]
 
-    settings = dict(data["settings"])
-    if data["method"] == Pipe.verb:
-        settings |= {"function": look_up(settings["function"]), "name": settings["function"]}
-    elif isinstance(settings.get("ops"), dict):
-        settings["ops"] = {name: look_up(name) for name in settings["ops"]}
-    return make_step(data["method"], settings)
+    own = data.get("own", False)
+    if own and verb not in code.steps:
+        raise TreefeatError(
+            f"the recipe has your own step {quote(verb)}. Pass its class in: steps={{{quote(verb)}: ...}}."
+        )
+    kind = code.steps[verb] if own else kind_of(verb)
+    return make_step(verb, kind.loaded(dict(data["settings"]), look_up), kind if own else None)
 
 
 def _fitted_data(fitted: FittedStep, names: dict[str, Callable[..., Any]]) -> dict[str, Any]:
@@ -120,16 +127,16 @@ def _fitted_data(fitted: FittedStep, names: dict[str, Callable[..., Any]]) -> di
     }
 
 
-def _fitted(data: Mapping[str, Any], functions: Functions) -> FittedStep:
+def _fitted(data: Mapping[str, Any], code: UserCode) -> FittedStep:
     target = data["target"]
     return FittedStep(
-        _step(data, functions),
+        _step(data, code),
         data["learned"],
         {name: _type(type) for name, type in data["inputs"].items()},
         {name: Output(_type(type), tuple(sources)) for name, (type, sources) in data["outputs"].items()},
         tuple(data["removed"]),
         target and Target(target["name"], tuple(target["classes"]), tuple(target["labels"])),
-        tuple(_fitted(part, functions) for part in data["parts"]),
+        tuple(_fitted(part, code) for part in data["parts"]),
     )
 
 

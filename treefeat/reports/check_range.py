@@ -11,9 +11,8 @@ import numpy as np
 from treefeat.algorithms.arrays import Floats
 from treefeat.algorithms.edges import quantile_edges
 from treefeat.chain.history import History
-from treefeat.core.data import Context, Data, Sample
+from treefeat.core.data import Data, Offer, Sample
 from treefeat.core.progress import progress
-from treefeat.core.reading import Reading
 from treefeat.core.step import flatten
 from treefeat.driver.columns import needed_columns
 from treefeat.driver.replay import Replay
@@ -45,9 +44,9 @@ def check_range(frame: Frame, history: History, new: Frame, exclude: Sequence[st
         raise TreefeatError(
             f"the new frame has none of this frame's columns: {listing(frame.names)}. Pass rows with the same columns."
         )
-    train, later = (Data(each, _Checking(columns=names, seed=seed), Context()) for each in (frame, new))
-    train.detect_dates(names)
-    later.types.update({name: type for name, type in train.types.items() if type.kind != "empty"})
+    train, later = (Data(Offer(each), "check_range", names, seed=seed) for each in (frame, new))
+    train = train.with_dates(names)
+    later = later.with_types({name: type for name, type in train.types.items() if type.kind != "empty"})
     before, after = train.sample(max_rows), later.sample(max_rows)
     rows, new_rows = before.frame.height, after.frame.height
     if not rows or not new_rows:
@@ -62,10 +61,6 @@ def check_range(frame: Frame, history: History, new: Frame, exclude: Sequence[st
         for column, value in zip(("column", "outside", "psi", "verdict", "rows", "new_rows"), row, strict=True):
             table[column].append(value)
     return dict(table)
-
-
-class _Checking(Reading):
-    verb = "check_range"
 
 
 def _with_features(new: Frame, history: History) -> Frame:

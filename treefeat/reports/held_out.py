@@ -9,10 +9,11 @@ from typing import Any, Literal, TypedDict
 from treefeat.algorithms.arrays import Floats
 from treefeat.chain.history import History
 from treefeat.core.progress import progress
+from treefeat.core.settings import Task
 from treefeat.errors import TreefeatError, listing
 from treefeat.evaluation.experiment import Experiment, FittedFold
 from treefeat.evaluation.feature_sets import Steps
-from treefeat.methods.base import Columns, Task
+from treefeat.methods.base import Columns
 from treefeat.modelling.models import Examples, named_models
 
 Predictions = list[tuple[Examples, Floats]]  # a pair for each fold

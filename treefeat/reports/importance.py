@@ -9,9 +9,8 @@ import numpy as np
 
 from treefeat.algorithms.redundancy import redundant_groups
 from treefeat.chain.history import History
-from treefeat.core.data import Context, Data
+from treefeat.core.data import Context, Data, Offer
 from treefeat.core.progress import progress
-from treefeat.core.reading import Reading
 from treefeat.errors import TreefeatError, check_count, quote
 from treefeat.evaluation.experiment import Experiment, FittedFold
 from treefeat.evaluation.feature_sets import feature_sets
@@ -57,7 +56,7 @@ def importance(
 
 def _groups(frame: Frame, experiment: Experiment, correlation: float) -> list[list[str]]:
     """Grouping never reads the target, so one grouping can serve every fold."""
-    data = Data(frame, Reading(exclude=tuple(experiment.hidden), seed=experiment.seed), Context())
+    data = Data(Offer(frame, context=Context(experiment.hidden)), "importance", seed=experiment.seed).inferred()
     if not data.columns:
         raise TreefeatError(f"the frame has no feature beside {quote(experiment.target.name)}. Exclude fewer columns.")
     sample = data.sample(_GROUPING_ROWS)

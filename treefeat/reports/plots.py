@@ -7,13 +7,13 @@ from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any, Unpack
 
 from treefeat.chain.history import History, open_frame
-from treefeat.core.settings import column_name
+from treefeat.core.docstrings import documented
+from treefeat.core.settings import Task, column_name
 from treefeat.core.step import flatten
 from treefeat.errors import TreefeatError, blame, check_count, listing, quote
 from treefeat.evaluation.comparison import compare_feature_sets
 from treefeat.evaluation.feature_sets import feature_sets
 from treefeat.frames.frame import Frame, Table
-from treefeat.methods.base import Task
 from treefeat.reports import held_out
 from treefeat.reports.bin_table import bin_table
 from treefeat.reports.held_out import FoldOptions, Predictions
@@ -29,6 +29,7 @@ _EVALUATION = ("features", "model", "metric", "mean", "std", "delta", "delta_std
 _IMPORTANCE = ("group", "importance", "std", "metric", "rows")
 
 
+@documented
 class Plots:
     """Each method returns a matplotlib figure: a new one that pyplot does not track, or the one that holds `ax`.
 

@@ -19,13 +19,13 @@ from treefeat.reports.reading import Feature
 
 def profile(frame: Frame, history: History, sample: Sample) -> Table:
     data = sample.data
-    for name in data.step.exclude:
+    for name in data.roles.exclude:
         if name not in frame:
             raise no_column(name, frame.names)
     if not data.columns:
         raise TreefeatError(f"the frame has no feature beside {quote(data.target.name)}. Exclude fewer columns.")
     check_target(history.steps, data.target.name, data.columns)
-    settings = {name: getattr(data.step, name) for name in ("target", "task", "positive", "weight")}
+    settings = {name: getattr(data.roles, name) for name in ("target", "task", "positive", "weight")}
     call = ", ".join(f"{name}={quote(value)}" for name, value in settings.items() if value is not None)
     adviser = Adviser(frame.names, history.steps, call)
     rows = [_row(Feature(sample, name), adviser) for name in progress(data.columns, "profile")]

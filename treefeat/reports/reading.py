@@ -10,26 +10,33 @@ import numpy as np
 from treefeat.algorithms.arrays import Floats, Indices
 from treefeat.algorithms.splits import Splits, level_splits, needed_splits
 from treefeat.chain.history import History
-from treefeat.core.data import Context, Data, Sample
-from treefeat.core.reading import Reading, declared_task
-from treefeat.core.settings import plain_settings
-from treefeat.errors import TreefeatError, check_count
+from treefeat.core.data import Data, Offer, Sample
+from treefeat.core.roles import Roles
+from treefeat.core.settings import Seed, checked
+from treefeat.core.step import report_roles
+from treefeat.errors import check_count
 from treefeat.frames.frame import Frame
 from treefeat.frames.types import TEXTS, ColumnType
 
 MAX_ROWS = 50_000
 
 
-def sample_with_target(frame: Frame, history: History, target: Hashable, max_rows: int, **settings: Any) -> Sample:
+def sample_with_target(
+    frame: Frame,
+    history: History,
+    target: Hashable,
+    max_rows: int,
+    *,
+    columns: str | None = None,
+    seed: int,
+    **said: Any,
+) -> Sample:
     """At most about `max_rows` rows that have a target, with ISO text read as dates."""
     check_count("max_rows", max_rows, 100)
-    if target is None:
-        raise TreefeatError("target= is None. Pass the name of the column to predict.")
-    settings = plain_settings({"target": target, **settings})
-    settings["task"] = settings.get("task") or declared_task(history.steps, settings["target"])
-    sample = Data(frame, Reading(**settings), Context()).sample(max_rows)
-    sample.data.detect_dates(sample.data.columns)
-    return sample
+    said["target"] = target
+    offer = Offer(frame, report_roles(history.steps, Roles(**said)))
+    data = Data(offer, "profile", None if columns is None else [columns], seed=checked("seed", seed, Seed))
+    return data.inferred().sample(max_rows)
 
 
 class Feature:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from dataclasses import dataclass
 from itertools import pairwise
 from typing import Any
 
@@ -11,8 +10,9 @@ import numpy as np
 
 from treefeat.algorithms.additive import fit_additive, most_coefficients
 from treefeat.core.data import Data
-from treefeat.core.step import Description, Feature, FittedStep, Learned, Read, Step
-from treefeat.errors import TreefeatError, check_count, check_limit, listing, quote
+from treefeat.core.settings import Count
+from treefeat.core.step import Description, Feature, FittedStep, Read, Step
+from treefeat.errors import TreefeatError, check_limit, listing, quote
 from treefeat.frames.column import Column
 from treefeat.frames.plan import Expr
 from treefeat.frames.types import FLOAT, TEXTS
@@ -21,21 +21,19 @@ from treefeat.modelling.sums import total
 _SAMPLE_ROWS = 200_000
 
 
-@dataclass(frozen=True, kw_only=True)
 class Additive(Step):
     verb = "additive"
+    supervised = True
 
-    pieces: int
+    pieces: Count
     name: str
-    max_coefficients: int
+    max_coefficients: Count
 
-    def check(self) -> None:
-        self.need_target("this step")
-        check_count("pieces", self.pieces)
+    def reading(self, data: Data) -> Data:
+        return super().reading(data).inferred()
 
-    def fit(self, data: Data) -> Learned:
+    def fit(self, data: Data) -> dict[str, Any]:
         names, sample = data.columns, data.sample(_SAMPLE_ROWS)
-        sample.data.detect_dates(names)
         texts = [name for name in names if data.types[name].kind in TEXTS]
         levels = {name: found.values for name, found in sample.data.levels(texts).items()}
         size = sum(most_coefficients(len(levels[name]) if name in levels else None, self.pieces) for name in names)
@@ -59,7 +57,7 @@ class Additive(Step):
         outputs = [f"{self.name}_{label}" for label in data.target.labels] if y.shape[1] > 1 else [self.name]
         return {"intercepts": dict(zip(outputs, model.intercept.tolist(), strict=True)), "terms": terms}
 
-    def features(self, learned: Learned, read: Read) -> Iterator[Feature]:
+    def features(self, learned: dict[str, Any], read: Read) -> Iterator[Feature]:
         terms = learned["terms"]
         plan = read(next(iter(terms))).plan
         effects = [list(_effects(read(name), term)) for name, term in terms.items()]

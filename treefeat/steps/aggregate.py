@@ -4,26 +4,26 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from typing import Any, Literal
 
-from treefeat.core.data import Data
-from treefeat.core.step import Description, Feature, FittedStep, Learned, Read, Step
-from treefeat.errors import TreefeatError, check_choice, listing, quote
+from treefeat.core.data import Data, Offer
+from treefeat.core.settings import Count, Names
+from treefeat.core.step import Description, Feature, FittedStep, Read, Step
+from treefeat.errors import TreefeatError, listing, quote
 from treefeat.frames.types import FLOAT, NUMBERS, USABLE
 from treefeat.steps.shared.tuples import sort_tuples, tuple_code, tuple_query
 
-_OF_GROUP = ("mean", "median", "min", "max", "std", "sum", "count")  # named as expressions name them
+Stat = Literal["mean", "median", "min", "max", "std", "sum", "count", "diff", "ratio"]  # as expressions name them
 _OF_ROW = ("diff", "ratio")  # the row against its group's mean
 
 
-@dataclass(frozen=True, kw_only=True)
 class Aggregate(Step):
     verb = "aggregate"
     accepts = NUMBERS
 
-    by: tuple[str, ...]
-    stats: str | tuple[str, ...]
-    max_levels: int
+    by: Names
+    stats: Stat | tuple[Stat, ...]
+    max_levels: Count
 
     @property
     def wanted(self) -> tuple[str, ...]:
@@ -32,19 +32,17 @@ class Aggregate(Step):
     def check(self) -> None:
         if not self.by or not self.wanted:
             raise TreefeatError("by= needs the columns that form the groups, and stats= at least one statistic.")
-        for stat in self.wanted:
-            check_choice("stats", stat, _OF_GROUP + _OF_ROW)
 
     def named(self) -> tuple[str, ...]:
         return (*super().named(), *self.by)
 
-    def choose(self, data: Data) -> list[str]:
-        return [name for name in super().choose(data) if self.columns or name not in self.by]
+    def choose(self, offer: Offer) -> list[str]:
+        return [name for name in super().choose(offer) if self.columns or name not in self.by]
 
-    def consults(self, data: Data) -> list[str]:
+    def consults(self, offer: Offer, columns: Sequence[str]) -> list[str]:
         return list(self.by)
 
-    def fit(self, data: Data) -> Learned:
+    def fit(self, data: Data) -> dict[str, Any]:
         for name in self.by:
             data.expect(name, USABLE)
         stats = dict.fromkeys("mean" if stat in _OF_ROW else stat for stat in self.wanted)
@@ -62,10 +60,10 @@ class Aggregate(Step):
             },
         }
 
-    def reads(self, learned: Learned, sources: Sequence[str]) -> Sequence[str]:
+    def reads(self, learned: dict[str, Any], sources: Sequence[str]) -> Sequence[str]:
         return sources if set(self.wanted) & set(_OF_ROW) else self.by
 
-    def features(self, learned: Learned, read: Read) -> Iterator[Feature]:
+    def features(self, learned: dict[str, Any], read: Read) -> Iterator[Feature]:
         keys = [read(name) for name in self.by]
         plan = keys[0].plan
         group = plan.let(tuple_code(keys, learned["groups"]))

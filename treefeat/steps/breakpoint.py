@@ -3,22 +3,23 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from dataclasses import dataclass
 from typing import Any
 
 from treefeat.algorithms.shifts import find_shifts
-from treefeat.core.data import Data
-from treefeat.core.step import Description, Feature, FittedStep, Learned, Read, Step
+from treefeat.core.data import Data, Offer
+from treefeat.core.settings import Name
+from treefeat.core.step import Description, Feature, FittedStep, Read, Step
 from treefeat.errors import TreefeatError, listing, quote
+from treefeat.frames.sql.dialects import Dialect
+from treefeat.frames.sql.formats import engine_format
 from treefeat.frames.types import FLAG, NUMBERS, integers_to
 from treefeat.frames.values import label, to_plan_value
 
 
-@dataclass(frozen=True, kw_only=True)
 class Breakpoint(Step):
     verb = "breakpoint"
 
-    column: str
+    column: Name
     at: Any
     name: str | None
     format: str | None
@@ -28,23 +29,30 @@ class Breakpoint(Step):
         return self.at if isinstance(self.at, tuple) else (self.at,)
 
     def check(self) -> None:
-        if self.at == "auto":
-            self.need_target('at="auto"')
-        elif not self.points or None in self.points:
+        if not self.points or None in self.points:
             raise TreefeatError('at= needs a number or a date, a list of them, or "auto".')
+
+    def wants_target(self) -> str | None:
+        return 'at="auto"' if self.at == "auto" else None
+
+    def check_dialect(self, dialect: Dialect) -> None:
+        if self.format:
+            engine_format(self.format, dialect)
 
     def named(self) -> tuple[str, ...]:
         return (self.column,)
 
-    def choose(self, data: Data) -> list[str]:
+    def choose(self, offer: Offer) -> list[str]:
         return [self.column]
 
-    def fit(self, data: Data) -> Learned:
+    def reading(self, data: Data) -> Data:
+        data = super().reading(data)
+        if any(isinstance(point, str) for point in self.points):
+            return data.as_dates(data.columns, self.format)
+        return data.expecting(data.columns, NUMBERS, "A number as at= is for numbers. Dates take a date or ISO text.")
+
+    def fit(self, data: Data) -> dict[str, Any]:
         name = self.column
-        if not any(isinstance(point, str) for point in self.points):
-            data.expect(name, NUMBERS, "A number as at= is for numbers. Dates take a date or ISO text.")
-        else:
-            data.parse_dates(name, self.format)
         if self.at != "auto":
             return {"points": list(dict.fromkeys(to_plan_value(p, name, data.types[name]) for p in self.points))}
         sample = data.sample()
@@ -53,7 +61,7 @@ class Breakpoint(Step):
             data.note(f"found no shift of {quote(self.target)} along {quote(name)}, so added no column.")
         return {"points": points}
 
-    def features(self, learned: Learned, read: Read) -> Iterator[Feature]:
+    def features(self, learned: dict[str, Any], read: Read) -> Iterator[Feature]:
         column, points, sources = read(self.column), learned["points"], (self.column,)
         if self.at == "auto":
             if points:
@@ -65,7 +73,7 @@ class Breakpoint(Step):
             name = self.name if self.name and len(points) == 1 else name
             yield Feature(name, column.plan.cast(column.at_least(point), FLAG), FLAG, sources)
 
-    def reads(self, learned: Learned, sources: Any) -> tuple[str, ...]:
+    def reads(self, learned: dict[str, Any], sources: Any) -> tuple[str, ...]:
         return self.named()
 
     def describe(self, fitted: FittedStep) -> Iterator[Description]:

@@ -3,24 +3,24 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
 from treefeat.core.data import Data
-from treefeat.core.step import ColumnStep, Learned, check_levels
+from treefeat.core.limits import check_levels
+from treefeat.core.settings import Count
+from treefeat.core.step import ColumnStep
 from treefeat.frames.column import Column
 from treefeat.frames.plan import Expr
 from treefeat.frames.types import INTEGER, ColumnType
 
 
-@dataclass(frozen=True, kw_only=True)
 class CountEncode(ColumnStep):
     verb = "count_encode"
 
-    max_levels: int
+    max_levels: Count
 
-    def fit(self, data: Data) -> Learned:
+    def fit(self, data: Data) -> dict[str, Any]:
         found = data.levels(data.columns, partial(check_levels, limit=self.max_levels))
         for name, levels in found.items():
             data.note_spellings(name, levels.values)

@@ -3,58 +3,81 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import reduce
 from itertools import combinations
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 
 from treefeat.algorithms.arithmetic import ARITHMETIC, Function
 from treefeat.algorithms.crosses import Operation, best_crosses
 from treefeat.core.data import Data
+from treefeat.core.limits import check_columns
 from treefeat.core.names import distinct
-from treefeat.core.step import Description, Feature, FittedStep, Learned, Read, Step, check_columns
-from treefeat.errors import TreefeatError, check_choice, check_count, check_limit, listing, quote
+from treefeat.core.settings import Count, Several
+from treefeat.core.step import Description, Feature, FittedStep, Read, Step
+from treefeat.errors import TreefeatError, check_limit, listing, quote
 from treefeat.frames.column import Column
-from treefeat.frames.functions import on_arrays
+from treefeat.frames.functions import check_translation, on_arrays
 from treefeat.frames.plan import Expr
+from treefeat.frames.sql.dialects import Dialect
+from treefeat.frames.sql.plan import SqlPlan
 from treefeat.frames.types import DATES, FLOAT, NUMBERS, TEXTS, ColumnType
 from treefeat.frames.values import DAY, label
 from treefeat.steps.shared.tuples import sort_tuples, tuple_code, tuple_query
 
+Op = Literal["cat", "mul", "add", "sub", "div"]
 
-@dataclass(frozen=True, kw_only=True)
+
 class Cross(Step):
     verb = "cross"
 
-    ops: str | tuple[str, ...] | Mapping[str, Function] | None
-    degree: int
-    top: int | None
-    max_columns: int
-    max_levels: int
-    max_candidates: int
+    ops: Op | tuple[Op, ...] | Mapping[str, Function] | None
+    degree: Several
+    top: Count | None
+    max_columns: Count
+    max_cells: Count
+    max_levels: Count
+    max_candidates: Count
 
     @property
     def functions(self) -> Mapping[str, Function]:
         return self.ops if isinstance(self.ops, Mapping) else ARITHMETIC
 
     def check(self) -> None:
-        check_count("degree", self.degree, 2)
         if isinstance(self.ops, Mapping):
             for name, function in self.ops.items():
                 _check_function(name, function)
-        else:
-            for op in (self.ops,) if isinstance(self.ops, str) else self.ops or ():
-                check_choice("ops", op, ("cat", *ARITHMETIC))
-        if self.top is not None:
-            check_count("top", self.top)
-            self.need_target("top=")
-        elif self.target is not None:
+        if self.top is None and self.target is not None:
             raise TreefeatError("target= ranks the crosses. Pass top= with the number to keep for each operation.")
 
-    def fit(self, data: Data) -> Learned:
+    def wants_target(self) -> str | None:
+        return None if self.top is None else "top="
+
+    def check_dialect(self, dialect: Dialect) -> None:
+        for name, function in self.ops.items() if isinstance(self.ops, Mapping) else ():
+            check_translation(name, function, SqlPlan({}, dialect))
+
+    def function_name(self, function: Function) -> str:
+        return next(name for name, each in self.functions.items() if each is function)
+
+    @classmethod
+    def loaded(cls, settings: dict[str, Any], look_up: Callable[[str], Callable[..., Any]]) -> dict[str, Any]:
+        ops = settings["ops"]
+        return settings | {"ops": {name: look_up(name) for name in ops}} if isinstance(ops, dict) else settings
+
+    def reading(self, data: Data) -> Data:
+        data = super().reading(data)
+        if self.ops in ("sub", ("sub",)) and self.degree == 2:
+            data = data.with_dates(data.columns)
+            if all(data.types[name].kind in DATES for name in data.columns):
+                return data
+        if all(map(self._joins, self._ops(data))):
+            return data
+        return data.expecting(data.columns, NUMBERS, 'Arithmetic needs numbers. To join categories, pass ops="cat".')
+
+    def fit(self, data: Data) -> dict[str, Any]:
         names = data.columns
         if len(names) < self.degree:
             raise TreefeatError(f"degree={self.degree} needs as many columns, but got {listing(map(quote, names))}.")
@@ -78,15 +101,7 @@ class Cross(Step):
     def _ops(self, data: Data) -> list[str]:
         kinds = {data.types[name].kind for name in data.columns} - {"empty"}
         default = "mul" if kinds <= NUMBERS and kinds != {"boolean"} else "cat"
-        ops = list(dict.fromkeys((self.ops,) if isinstance(self.ops, str) else self.ops or (default,)))
-        if self.ops in ("sub", ("sub",)) and self.degree == 2:
-            data.detect_dates(data.columns)
-            if all(data.types[name].kind in DATES for name in data.columns):
-                return ops
-        if not all(map(self._joins, ops)):
-            for name in data.columns:
-                data.expect(name, NUMBERS, 'Arithmetic needs numbers. To join categories, pass ops="cat".')
-        return ops
+        return list(dict.fromkeys((self.ops,) if isinstance(self.ops, str) else self.ops or (default,)))
 
     def _best(self, data: Data, ops: Sequence[str], top: int) -> dict[str, list[tuple[str, ...]]]:
         names = data.columns
@@ -116,7 +131,7 @@ class Cross(Step):
             return Operation(on_arrays(self.ops[op]), symmetric=False)
         return Operation(ARITHMETIC.get(op), symmetric=op in ("cat", "mul", "add"))
 
-    def features(self, learned: Learned, read: Read) -> Iterator[Feature]:
+    def features(self, learned: dict[str, Any], read: Read) -> Iterator[Feature]:
         for cross in learned["crosses"]:
             names, op = tuple(cross["columns"]), cross["op"]
             columns = [read(name) for name in names]

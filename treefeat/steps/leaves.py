@@ -3,8 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,39 +11,44 @@ from numpy.typing import NDArray
 from treefeat.algorithms.arrays import Matrix
 from treefeat.algorithms.trees import Tree, leaf_count, sklearn_tree, xgboost_trees
 from treefeat.core.data import Data, Sample
-from treefeat.core.step import Description, Feature, FittedStep, Learned, Read, Step, check_columns
-from treefeat.errors import TreefeatError, check_choice, check_count, check_limit, quote
+from treefeat.core.limits import check_columns
+from treefeat.core.settings import Count, Estimator
+from treefeat.core.step import Description, Feature, FittedStep, Read, Step
+from treefeat.errors import TreefeatError, check_choice, check_limit, quote
 from treefeat.frames.types import INDICATOR, ColumnType, integers_to
 from treefeat.modelling import tree_models
 from treefeat.modelling.encoding import Encoding, feature_types, float32_offset, learn_encoding, model_matrix
 from treefeat.modelling.forest import Forest, learned_forest
 
 
-@dataclass(frozen=True, kw_only=True)
 class Leaves(Step):
     verb = "leaves"
+    supervised = True
 
-    model: Any
-    n_estimators: int
-    max_depth: int | None
-    output: str
+    model: Estimator
+    n_estimators: Count
+    max_depth: Count | None
+    output: Literal["index", "category", "onehot"]
     name: str
-    max_columns: int
-    max_leaves: int
+    max_columns: Count
+    max_cells: Count
+    max_leaves: Count
 
     def check(self) -> None:
-        self.need_target("this step")
-        check_choice("output", self.output, ("index", "category", "onehot"))
-        check_count("n_estimators", self.n_estimators)
         check_columns(self.n_estimators, self.max_columns, "Lower n_estimators=")
-        if self.max_depth is not None:
-            check_count("max_depth", self.max_depth)
         if isinstance(self.model, str):
             check_choice("model", self.model, tree_models.PRESETS)
         else:
             tree_models.class_name(self.model)
 
-    def fit(self, data: Data) -> Learned:
+    def saved(self, settings: dict[str, Any]) -> dict[str, Any]:
+        plain = isinstance(self.model, str | Mapping)
+        return settings if plain else settings | {"model": tree_models.as_data(self.model)}
+
+    def reading(self, data: Data) -> Data:
+        return super().reading(data).inferred()
+
+    def fit(self, data: Data) -> dict[str, Any]:
         if not data.columns:
             raise TreefeatError(f"the frame has no column to predict {quote(self.target)} from. Add one.")
         sample = data.sample()
@@ -92,10 +96,10 @@ class Leaves(Step):
             return [tree for tree, _ in xgboost_trees(model.get_booster())]
         return [sklearn_tree(each.tree_) for each in np.ravel(getattr(model, "estimators_", [model]))]
 
-    def reads(self, learned: Learned, sources: Any) -> list[str]:
+    def reads(self, learned: dict[str, Any], sources: Any) -> list[str]:
         return [how["name"] for how in learned["inputs"] if how] or [learned["first"]]
 
-    def features(self, learned: Learned, read: Read) -> Iterator[Feature]:
+    def features(self, learned: dict[str, Any], read: Read) -> Iterator[Feature]:
         forest, first = Forest(learned, read), read(self.reads(learned, ())[0])
         plan = first.plan
         for number, tree in enumerate(learned["trees"]):

@@ -3,35 +3,31 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from dataclasses import dataclass
 from typing import Any
 
-from treefeat.core.data import Data, Levels
+from treefeat.core.data import Data
+from treefeat.core.limits import check_columns
 from treefeat.core.names import distinct_safe
-from treefeat.core.step import ColumnStep, Learned, check_columns
-from treefeat.errors import check_count, check_size, listing, quote
+from treefeat.core.settings import Count, Size
+from treefeat.core.statistics import Levels
+from treefeat.core.step import ColumnStep
+from treefeat.errors import listing, quote
 from treefeat.frames.column import Column
 from treefeat.frames.plan import Expr
 from treefeat.frames.types import INDICATOR, ColumnType, integers_to
 from treefeat.frames.values import label
 
 
-@dataclass(frozen=True, kw_only=True)
 class Onehot(ColumnStep):
     verb = "onehot"
 
-    min_frequency: float | None
-    max_categories: int | None
+    min_frequency: Size | None
+    max_categories: Count | None
     drop_first: bool
-    max_columns: int
+    max_columns: Count
+    max_cells: Count
 
-    def check(self) -> None:
-        if self.min_frequency is not None:
-            check_size("min_frequency", self.min_frequency)
-        if self.max_categories is not None:
-            check_count("max_categories", self.max_categories)
-
-    def fit(self, data: Data) -> Learned:
+    def fit(self, data: Data) -> dict[str, Any]:
         pools = self.min_frequency or self.max_categories
         found = data.levels(data.columns, None if pools else self._check_levels)
         learned = {name: self._choose_levels(data, name, levels) for name, levels in found.items()}

@@ -3,31 +3,29 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
 from treefeat.core.data import Data
-from treefeat.core.step import ColumnStep, check_levels
+from treefeat.core.limits import check_levels
+from treefeat.core.settings import Count
+from treefeat.core.step import ColumnStep
 from treefeat.frames.column import Column
 from treefeat.frames.plan import Expr
 from treefeat.frames.types import ColumnType, integers_to
-from treefeat.steps.shared.order import Order, check_order, describe_order, learn_order, rank
+from treefeat.steps.shared.order import GivenOrder, Order, describe_order, learn_order, rank, reading_in_order
 
 
-@dataclass(frozen=True, kw_only=True)
 class Ordinal(ColumnStep):
     verb = "ordinal"
 
-    order: tuple[Any, ...] | None
-    max_levels: int
+    order: GivenOrder | None
+    max_levels: Count
 
-    def check(self) -> None:
-        check_order(self.order)
+    def reading(self, data: Data) -> Data:
+        return reading_in_order(super().reading(data), self.order)
 
     def fit_column(self, data: Data, name: str) -> Order:
-        if self.order is None:
-            data.detect_dates([name])
         check = partial(check_levels, limit=self.max_levels, way_out="Use discretize")
         return learn_order(data, name, self.order, check)
 

@@ -3,43 +3,39 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator
-from contextvars import ContextVar
-from dataclasses import dataclass
-from typing import Any
+from typing import Any, TypedDict
 
-from treefeat.core.step import Description, FittedStep, Step
-from treefeat.errors import TreefeatError
+from treefeat.core.step import Description, FittedStep, FrameStep
 from treefeat.frames.frame import Frame
-from treefeat.frames.functions import run_function
-
-_INSIDE = ContextVar("inside a piped function", default=False)
+from treefeat.frames.functions import check_library, run_function
 
 
-def refuse_inside_pipe() -> None:
-    if _INSIDE.get():
-        raise TreefeatError(
-            "this was called inside a function given to pipe, where it would learn anew from every batch. "
-            "Move the step out of the function and into the chain."
-        )
+class Piped(TypedDict):
+    library: str  # of the frames that the function was written for
 
 
-@dataclass(frozen=True, kw_only=True)
-class Pipe(Step):
+class Pipe(FrameStep[Piped]):
     verb = "pipe"
 
     function: Callable[[Any], Any]
     name: str | None
 
-    def check(self) -> None:
-        if not callable(self.function):
-            raise TreefeatError(f"{self.function!r} is not a function. Pass one that takes and returns a frame.")
+    def fit_frame(self, frame: Frame) -> tuple[Piped, Frame]:
+        learned = Piped(library=frame.library)
+        return learned, self.run(learned, frame)
 
-    def run(self, library: str, frame: Frame) -> Frame:
-        token = _INSIDE.set(True)
-        try:
-            return run_function(self.function, library, frame)
-        finally:
-            _INSIDE.reset(token)
+    def check_frame(self, learned: Piped, frame: Frame) -> None:
+        check_library(learned["library"], frame)
 
-    def describe(self, fitted: FittedStep) -> Iterator[Description]:
+    def run(self, learned: Piped, frame: Frame) -> Frame:
+        return run_function(self.function, learned["library"], frame)
+
+    def describe(self, fitted: FittedStep[Piped]) -> Iterator[Description]:
         yield [], f"runs on {fitted.learned['library']} frames"
+
+    def function_name(self, function: Callable[..., Any]) -> str:
+        return self.name or super().function_name(function)
+
+    @classmethod
+    def loaded(cls, settings: dict[str, Any], look_up: Callable[[str], Callable[..., Any]]) -> dict[str, Any]:
+        return settings | {"function": look_up(settings["function"]), "name": settings["function"]}

@@ -3,14 +3,15 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
 from treefeat.algorithms.components import principal_components
 from treefeat.core.data import SAMPLE_ROWS, Data
-from treefeat.core.step import Description, Feature, FittedStep, Learned, Read, Step
-from treefeat.errors import TreefeatError, check_choice, check_count, quote
+from treefeat.core.step import Description, Feature, FittedStep, Read, Step
+from treefeat.errors import TreefeatError, check_count, quote
+from treefeat.frames.selectors import has_selection
 from treefeat.frames.types import FLOAT, NUMBERS
 from treefeat.modelling.sums import total
 
@@ -18,17 +19,15 @@ _SAMPLE_CELLS = 50_000_000
 _FEWEST_SAMPLED = 10_000
 
 
-@dataclass(frozen=True, kw_only=True)
 class Reduce(Step):
     verb = "reduce"
     accepts = NUMBERS
 
-    n_components: int | float
+    n_components: float
     standardize: bool
     name: str
 
     def check(self) -> None:
-        check_choice("standardize", self.standardize, (False, True))
         if not self.columns:
             raise TreefeatError("columns= names no column. Pass the columns to reduce.")
         if not isinstance(self.n_components, float):
@@ -38,12 +37,12 @@ class Reduce(Step):
                 f"n_components={quote(self.n_components)} is neither a whole number nor a share of the variance "
                 "between 0 and 1."
             )
-        if self.n_components > len(self.columns):
+        if self.n_components > len(self.columns) and not has_selection(self.columns):
             raise TreefeatError(
                 f"n_components={self.n_components} is more than the number of columns, {len(self.columns)}. Lower it."
             )
 
-    def fit(self, data: Data) -> Learned:
+    def fit(self, data: Data) -> dict[str, Any]:
         sample = data.sample(min(SAMPLE_ROWS, max(_SAMPLE_CELLS // len(data.columns), _FEWEST_SAMPLED)))
         x = sample.matrix([sample.data.column(name).number for name in data.columns], np.float64)
         means, loadings, shares = principal_components(x, self.standardize)
@@ -57,7 +56,7 @@ class Reduce(Step):
             "shares": np.pad(shares[:count], (0, lacking)).tolist(),
         }
 
-    def features(self, learned: Learned, read: Read) -> Iterator[Feature]:
+    def features(self, learned: dict[str, Any], read: Read) -> Iterator[Feature]:
         sources = tuple(learned["means"])
         plan = read(sources[0]).plan
         centered = [

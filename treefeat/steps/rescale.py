@@ -4,14 +4,13 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 from treefeat.algorithms.arrays import Floats
 from treefeat.algorithms.powers import box_cox_power, yeo_johnson_power
 from treefeat.core.data import Data
-from treefeat.core.step import ColumnStep, Learned
-from treefeat.errors import check_choice, quote
+from treefeat.core.step import ColumnStep
+from treefeat.errors import quote
 from treefeat.frames.column import Column
 from treefeat.frames.plan import Expr, Plan
 from treefeat.frames.types import FLOAT, NUMBERS, ColumnType
@@ -44,20 +43,15 @@ _TRANSFORMS = {
 }
 
 
-@dataclass(frozen=True, kw_only=True)
 class Rescale(ColumnStep):
     verb = "rescale"
     accepts = NUMBERS
 
-    method: str
+    method: Literal["log", "sqrt", "box-cox", "yeo-johnson", "standard"]
     standardize: bool
 
-    def check(self) -> None:
-        check_choice("method", self.method, _TRANSFORMS)
-        check_choice("standardize", self.standardize, (False, True))
-
-    def fit(self, data: Data) -> Learned:
-        learned: Learned = {name: {} for name in data.columns}
+    def fit(self, data: Data) -> dict[str, Any]:
+        learned: dict[str, Any] = {name: {} for name in data.columns}
         if find_power := _TRANSFORMS[self.method].find_power:
             sample = data.sample(_POWER_ROWS)
             arrays = sample.arrays([sample.data.column(name).number for name in learned])
@@ -69,7 +63,7 @@ class Rescale(ColumnStep):
                 learned[name] |= _moments(found) if standardizes else {}
         return learned
 
-    def _summaries(self, data: Data, learned: Learned) -> dict[str, dict[str, Any]]:
+    def _summaries(self, data: Data, learned: dict[str, Any]) -> dict[str, dict[str, Any]]:
         stats = {}
         for name, about in learned.items():
             column = data.column(name)

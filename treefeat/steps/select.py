@@ -3,17 +3,17 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 
 from treefeat.algorithms.arrays import Floats
-from treefeat.algorithms.association import METHODS, Outcome, applies, auto_method, chance_score
+from treefeat.algorithms.association import Outcome, applies, auto_method, chance_score
 from treefeat.algorithms.contributions import held_out_importance
-from treefeat.core.data import SAMPLE_ROWS, Data, Sample
-from treefeat.core.step import Description, FittedStep, Learned, Step
-from treefeat.errors import TreefeatError, check_choice, check_count, listing, quote
+from treefeat.core.data import SAMPLE_ROWS, Data, Offer, Sample
+from treefeat.core.settings import Amount, Count, NameSet
+from treefeat.core.step import Description, FittedStep, Step
+from treefeat.errors import TreefeatError, listing, quote
 from treefeat.frames.plan import Expr
 from treefeat.frames.types import TEXTS, USABLE
 from treefeat.modelling.encoding import feature_types, learn_encoding, model_matrix
@@ -29,30 +29,25 @@ _SYMBOLS = {"pearson": "r", "spearman": "rho", "anova": "F", "chi2": "chi2", "iv
 Measures = dict[str, dict[str, Any]]  # by column: its `method`, `statistic`, `score`, and whether it `beats_chance`
 
 
-@dataclass(frozen=True, kw_only=True)
 class Select(Step):
     verb = "select"
+    supervised = True
 
-    method: str
-    top: int | None
-    threshold: float | None
-    keep: tuple[str, ...]
-
-    def check(self) -> None:
-        self.need_target("this step")
-        check_choice("method", self.method, ("auto", *METHODS, "importance"))
-        if self.top is not None:
-            check_count("top", self.top)
-        if self.threshold is not None and not (type(self.threshold) in (int, float) and self.threshold >= 0):
-            raise TreefeatError(f"threshold={quote(self.threshold)} is not a number of at least 0.")
+    method: Literal["auto", "pearson", "spearman", "anova", "chi2", "iv", "importance"]
+    top: Count | None
+    threshold: Amount | None
+    keep: NameSet
 
     def named(self) -> tuple[str, ...]:
         return self.keep
 
-    def choose(self, data: Data) -> list[str]:
-        return data.others(USABLE | {"empty"})
+    def choose(self, offer: Offer) -> list[str]:
+        return offer.others(USABLE | {"empty"})
 
-    def fit(self, data: Data) -> Learned:
+    def reading(self, data: Data) -> Data:
+        return data.inferred(name for name in data.columns if name not in self.keep)
+
+    def fit(self, data: Data) -> dict[str, Any]:
         self._check_target(data)
         if not data.columns:
             return {"columns": {}, "removed": []}
@@ -90,7 +85,7 @@ class Select(Step):
             return [name for name in ranked if measures[name]["beats_chance"]] or ranked[:1]
         return ranked[: self.top]
 
-    def removes(self, learned: Learned, columns: Sequence[str]) -> Sequence[str]:
+    def removes(self, learned: dict[str, Any], columns: Sequence[str]) -> Sequence[str]:
         return list(learned["removed"])
 
     def describe(self, fitted: FittedStep) -> Iterator[Description]:
@@ -113,7 +108,6 @@ def _sample(data: Data, rows: int, cells: int) -> Sample:
 
 def _associations(data: Data, method: str) -> Measures:
     sample = _sample(data, SAMPLE_ROWS, _SAMPLE_CELLS)
-    sample.data.detect_dates(data.columns)
     n_classes = data.target.n_classes
     outcome = Outcome(sample.y, sample.weights, n_classes)
     chance = chance_score(outcome.size, SIGNIFICANCE)
@@ -147,7 +141,7 @@ def _importances(data: Data) -> Measures:
     sample = _sample(data, _MODEL_ROWS, _MODEL_CELLS)
     encoding = learn_encoding(sample, data.columns, recurring=True)
     x, types = model_matrix(sample, encoding), feature_types(encoding)
-    found = held_out_importance(x, sample.y, sample.weights, types, data.target.n_classes, data.step.seed)
+    found = held_out_importance(x, sample.y, sample.weights, types, data.target.n_classes, data.seed)
     return {
         name: {"method": "importance", "statistic": share, "score": share, "beats_chance": z > _Z_AT_SIGNIFICANCE}
         for name, share, z in zip(encoding, found.share.tolist(), found.z.tolist(), strict=True)

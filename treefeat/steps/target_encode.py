@@ -3,15 +3,16 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from dataclasses import dataclass
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 
 from treefeat.algorithms.arrays import Floats
 from treefeat.core.data import Data
-from treefeat.core.step import ColumnStep, Feature, Learned, Read, check_levels
-from treefeat.errors import TreefeatError, check_count, quote
+from treefeat.core.limits import check_levels
+from treefeat.core.settings import Amount, Count, Several
+from treefeat.core.step import ColumnStep, Feature, Read
+from treefeat.errors import TreefeatError, quote
 from treefeat.frames.column import Column
 from treefeat.frames.plan import Expr
 from treefeat.frames.types import FLOAT, INTEGER, ColumnType
@@ -19,19 +20,14 @@ from treefeat.frames.types import FLOAT, INTEGER, ColumnType
 _SMOOTHING_ROWS = (1.0, 1000.0)  # the least and the most that "auto" chooses
 
 
-@dataclass(frozen=True, kw_only=True)
 class TargetEncode(ColumnStep):
     verb = "target_encode"
+    supervised = True
 
-    smoothing: float | str
-    folds: int
-    max_levels: int
-
-    def check(self) -> None:
-        self.need_target("this step")
-        check_count("folds", self.folds, 2)
-        if self.smoothing != "auto" and not (isinstance(self.smoothing, int | float) and self.smoothing >= 0):
-            raise TreefeatError(f'smoothing={quote(self.smoothing)} is neither "auto" nor a number of rows.')
+    smoothing: Amount | Literal["auto"]
+    folds: Several
+    max_levels: Count
+    max_cells: Count
 
     def fit_column(self, data: Data, name: str) -> dict[str, Any]:
         keys, counts, sums = data.target_sums(data.column(name).values, squares=True)
@@ -73,7 +69,7 @@ class TargetEncode(ColumnStep):
         for each in learned["encodings"]:
             yield each["suffix"], column.plan.take(code, [*each["means"], each["prior"]], FLOAT), FLOAT
 
-    def training_features(self, learned: Learned, read: Read, data: Data) -> Iterator[Feature]:
+    def training_features(self, learned: dict[str, Any], read: Read, data: Data) -> Iterator[Feature]:
         """A row's own target must not reach its value, so it is encoded from the other folds.
 
         The folds and their sums are part of the same plan. They agree however a lazy plan orders its rows.
@@ -81,7 +77,7 @@ class TargetEncode(ColumnStep):
         target = read(data.target.name)
         plan = target.plan
         y = plan.let(data.target.encode(target))
-        weight = plan.lit(1.0, FLOAT) if self.weight is None else read(self.weight).number
+        weight = plan.lit(1.0, FLOAT) if self.weight is None else read(self.weight).number / data.weight_unit
         weight = plan.let(plan.when(y.is_not_null(), weight, plan.lit(0.0, FLOAT)))
         fold = plan.let(plan.random_fold(self.folds, self.seed))
         for name, about in learned.items():

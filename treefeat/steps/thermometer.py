@@ -3,36 +3,35 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from dataclasses import dataclass
 from typing import Any
 
 from treefeat.core.data import Data
-from treefeat.core.step import ColumnStep, check_columns
+from treefeat.core.limits import check_columns
+from treefeat.core.settings import Count
+from treefeat.core.step import ColumnStep
 from treefeat.errors import TreefeatError, listing, quote
 from treefeat.frames.column import Column
 from treefeat.frames.plan import Expr
 from treefeat.frames.types import FLAG, ORDERED, ColumnType
 from treefeat.frames.values import label, to_plan_value
-from treefeat.steps.shared.order import Order, check_order, describe_order, learn_order, rank
+from treefeat.steps.shared.order import GivenOrder, Order, describe_order, learn_order, rank, reading_in_order
 
 
-@dataclass(frozen=True, kw_only=True)
 class Thermometer(ColumnStep):
     verb = "thermometer"
 
-    order: tuple[Any, ...] | None
+    order: GivenOrder | None
     thresholds: Any
     drop_first: bool
-    max_columns: int
+    max_columns: Count
+    max_cells: Count
 
-    def check(self) -> None:
-        check_order(self.order)
+    def reading(self, data: Data) -> Data:
+        return reading_in_order(super().reading(data), self.order)
 
     def fit_column(self, data: Data, name: str) -> Order:
         given = self.thresholds if isinstance(self.thresholds, tuple | None) else (self.thresholds,)
         order: Order
-        if self.order is None:
-            data.detect_dates([name])
         if given is not None and self.order is None and data.types[name].kind in ORDERED | {"empty"}:
             order = {"levels": sorted({to_plan_value(v, name, data.types[name]) for v in given}), "closed": False}
         else:

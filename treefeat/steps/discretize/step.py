@@ -4,9 +4,8 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterator
-from dataclasses import dataclass
 from itertools import pairwise
-from typing import Any
+from typing import Annotated, Any, Literal
 
 import numpy as np
 
@@ -14,8 +13,10 @@ from treefeat.algorithms.arrays import Floats
 from treefeat.algorithms.bins import Limits, group_levels, supervised_edges
 from treefeat.algorithms.edges import merge_small_bins, quantile_edges, tidy_edge, uniform_edges
 from treefeat.core.data import Data, Sample
-from treefeat.core.step import ColumnStep, Learned, check_levels
-from treefeat.errors import TreefeatError, check_choice, check_count, check_limit, check_size, listing, quote
+from treefeat.core.limits import check_levels
+from treefeat.core.settings import Count, Probability, Rule, Size, checked
+from treefeat.core.step import ColumnStep
+from treefeat.errors import TreefeatError, check_limit, listing, quote
 from treefeat.frames.column import Column
 from treefeat.frames.plan import Expr
 from treefeat.frames.types import FLOAT, ORDERED, TEXTS, TIMES, ColumnType, integers_to
@@ -25,53 +26,51 @@ from treefeat.steps.discretize.binning import bin_count, bin_index, bin_labels, 
 _SUPERVISED = ("tree", "chimerge", "optimal")
 
 
-@dataclass(frozen=True, kw_only=True)
+def _inner_edges(setting: str, edges: Any) -> tuple[Any, ...]:
+    """The outer bins are unbounded already."""
+    return tuple(edge for edge in checked(setting, edges, tuple) if edge not in (-math.inf, math.inf))
+
+
 class Discretize(ColumnStep):
     verb = "discretize"
 
-    bins: int | tuple[Any, ...]
-    method: str
-    min_bin_size: float | None
-    monotonic: bool | str | None
-    significance: float
+    bins: Count | Annotated[tuple[Any, ...], Rule("a list of edges", _inner_edges)]
+    method: Literal["uniform", "quantile", "tree", "chimerge", "optimal"]
+    min_bin_size: Size | None
+    monotonic: Literal[False, True, "auto", "ascending", "descending"] | None
+    significance: Probability
     special: Any
-    output: str
-    max_levels: int
+    output: Literal["index", "label", "woe"]
+    max_levels: Count
 
     @property
-    def supervised(self) -> bool:
+    def reads_target(self) -> bool:
         return self.method in _SUPERVISED
 
     def check(self) -> None:
-        check_choice("method", self.method, ("uniform", "quantile", *_SUPERVISED))
-        check_choice("output", self.output, ("index", "label", "woe"))
-        check_choice("monotonic", self.monotonic, (None, False, True, "auto", "ascending", "descending"))
-        if self.min_bin_size is not None:
-            check_size("min_bin_size", self.min_bin_size)
-        if not isinstance(self.significance, int | float) or not 0 < self.significance <= 1:
-            raise TreefeatError(f"significance={quote(self.significance)} is not a probability above 0.")
         if not isinstance(self.bins, tuple):
-            check_count("bins", self.bins)
             check_limit(self.bins, "bins were asked for", "max_levels", self.max_levels, "Ask for fewer")
-        elif self.supervised or self.min_bin_size:
+        elif self.reads_target or self.min_bin_size:
             raise TreefeatError("bins= gives the edges, so none are searched for. Pass a number of bins instead.")
-        if self.supervised:
-            self.need_target(f"method={quote(self.method)}")
-        elif self.monotonic:
+        if self.monotonic and not self.reads_target:
             raise TreefeatError('monotonic= needs a method that reads the target, such as method="optimal".')
-        if self.output == "woe":
-            self.need_target('output="woe"')
 
-    def fit(self, data: Data) -> Learned:
+    def wants_target(self) -> str | None:
+        return f"method={quote(self.method)}" if self.reads_target else 'output="woe"' if self.output == "woe" else None
+
+    def reading(self, data: Data) -> Data:
+        data = super().reading(data)
+        if self.reads_target:
+            return data.inferred()
+        fix = 'Convert it to numbers or, to group its levels, pass method="optimal" and target=.'
+        return data.with_dates(data.columns).expecting(data.columns, ORDERED, fix)
+
+    def fit(self, data: Data) -> dict[str, Any]:
         if self.target is not None:
             self._check_target(data)
-        data.detect_dates(data.columns)
-        texts = [name for name in data.columns if self.supervised and data.types[name].kind in TEXTS]
+        texts = [name for name in data.columns if self.reads_target and data.types[name].kind in TEXTS]
         numbers = [name for name in data.columns if name not in texts]
-        for name in numbers:
-            fix = 'Convert it to numbers or, to group its levels, pass method="optimal" and target=.'
-            data.expect(name, ORDERED, fix)
-        learned: Learned = {name: {"special": self._special(name, data.types[name])} for name in data.columns}
+        learned: dict[str, Any] = {name: {"special": self._special(name, data.types[name])} for name in data.columns}
         for name in texts:
             learned[name] |= self._groups(data, name, learned[name]["special"])
         for name, edges in self._edges(data, {name: learned[name]["special"] for name in numbers}).items():
@@ -131,9 +130,9 @@ class Discretize(ColumnStep):
         return list({held: min(edge, held) for edge, held in zip(edges, column.rounded(edges), strict=True)}.values())
 
     def _search(self, sample: Sample, x: Floats, edges: list[float] | None) -> list[float]:
-        weights = sample.weights if self.supervised else None
+        weights = sample.weights if self.reads_target else None
         limits = self._limits(round(len(x) * sample.scale), len(x) if weights is None else weights.sum())
-        if self.supervised:
+        if self.reads_target:
             y, n_classes = sample.labels, sample.data.target.n_classes
             totals = np.bincount(y, weights, n_classes).astype(float) if n_classes else None
             if not (known := ~np.isnan(x)).all():

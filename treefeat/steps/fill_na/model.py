@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from treefeat.algorithms.arrays import Floats, Matrix
 from treefeat.algorithms.imputation import FEWEST_ROWS, QUANTILES, fit_imputer
-from treefeat.core.data import Data, Sample
+from treefeat.core.data import Offer, Sample
 from treefeat.core.names import is_marked
 from treefeat.core.step import Read
 from treefeat.errors import TreefeatError
@@ -34,18 +34,18 @@ _KEY_STEPS = 2.0**20  # in one standard deviation
 _KEY_LIMIT = 2.0**40
 
 
-def offered_predictors(data: Data) -> list[str]:
+def offered_predictors(offer: Offer) -> list[str]:
     """All that a step may choose, less the targets and the columns that were learned from one."""
-    if not (data.step.exclude or data.context.hidden or data.context.targets):
+    if not (offer.roles.exclude or offer.context.hidden or offer.context.targets):
         raise TreefeatError(
             'method="model" predicts the gaps from the other columns, and a target among them would leak into the '
             "features. Pass exclude=[target], or predictors=[...] if the frame holds no target."
         )
-    learned = [name for name in data.frame.names if "_from_" in name]
-    targets = {*data.context.targets, *(n for n in data.frame.names if any(is_marked(each, n) for each in learned))}
+    learned = [name for name in offer.frame.names if "_from_" in name]
+    targets = {*offer.context.targets, *(n for n in offer.frame.names if any(is_marked(each, n) for each in learned))}
     return [
         name
-        for name in data.others(USABLE)
+        for name in offer.others(USABLE)
         if name not in targets and not any(is_marked(name, target) for target in targets)
     ]
 
@@ -62,20 +62,18 @@ def fit_models(sample: Sample, names: Sequence[str], predictors: Sequence[str], 
             continue
         usable = _present_in_gaps(x, np.isnan(y)) & np.array([each != name for each in encoding], bool)
         own = {each: how for (each, how), use in zip(encoding.items(), usable, strict=True) if use}
-        models[name] = _fit_model(x[known][:, usable], y[known], own, data.step.seed, draw is not None)
+        models[name] = _fit_model(x[known][:, usable], y[known], own, data.seed, draw is not None)
         if draw is not None:
-            entropy = [data.step.seed, draw, zlib.crc32(name.encode())]
+            entropy = [data.seed, draw, zlib.crc32(name.encode())]
             models[name]["salts"] = (np.random.SeedSequence(entropy).generate_state(3) % _PRIME).tolist()
     return models
 
 
 def _encoding(sample: Sample, predictors: Sequence[str]) -> Encoding:
     """Text that is itself being filled must stay text, so it cannot also be read as dates."""
-    types = sample.data.types
-    before = {name: types[name] for name in sample.data.columns}
+    types = sample.data.with_dates(predictors).types
     encoding = learn_encoding(sample, predictors, recurring=True)
-    dates = {name for name, type in before.items() if types[name] != type}
-    types.update(before)
+    dates = {name for name in predictors if types[name] != sample.data.types[name]}
     return {name: how for name, how in encoding.items() if name not in dates and how.get("levels") != []}
 
 

@@ -3,15 +3,16 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
-from typing import Any
+from dataclasses import replace
+from typing import Any, Literal
 
 import numpy as np
 
-from treefeat.core.data import Data
+from treefeat.core.data import Data, Offer
 from treefeat.core.names import safe
-from treefeat.core.step import Description, Feature, FittedStep, Learned, Read, Step
-from treefeat.errors import TreefeatError, check_choice, check_count, listing, no_column, quote
+from treefeat.core.settings import Names, Whole
+from treefeat.core.step import Description, Feature, FittedStep, Read, Step
+from treefeat.errors import TreefeatError, listing, no_column, quote
 from treefeat.frames.column import Column
 from treefeat.frames.plan import Expr
 from treefeat.frames.types import FLOAT, INDICATOR, TEXT, TEXTS, TIMES, USABLE, ColumnType, integers_to
@@ -23,20 +24,16 @@ _FLOAT32_MAX = float(np.finfo(np.float32).max)
 _CLOCK_LIMITS = {"ns": (-9 * 10**15, 9 * 10**15), "us": (-62 * 10**15, 253 * 10**15), "time": (0, DAY - 1)}
 
 
-@dataclass(frozen=True, kw_only=True)
 class FillNa(Step):
     verb = "fill_na"
 
     value: Any
-    method: str
+    method: Literal["below", "above", "mean", "median", "mode", "model"]
     indicator: bool
-    predictors: tuple[str, ...] | None
-    draw: int | None
+    predictors: Names | None
+    draw: Whole | None
 
     def check(self) -> None:
-        check_choice("method", self.method, METHODS)
-        if self.draw is not None:
-            check_count("draw", self.draw, 0)
         if self.method != "model" and (self.draw is not None or self.predictors is not None):
             raise TreefeatError('draw= and predictors= are for method="model". Pass it, or leave them out.')
         if isinstance(self.value, tuple | dict):
@@ -47,21 +44,28 @@ class FillNa(Step):
     def named(self) -> tuple[str, ...]:
         return (*super().named(), *(self.predictors or ()))
 
-    def choose(self, data: Data) -> list[str]:
+    def choose(self, offer: Offer) -> list[str]:
         if self.columns is None:
-            return data.others(USABLE | {"empty"})
+            return offer.others(USABLE | {"empty"})
         return [name for name in self.columns if name not in self.exclude]
 
-    def consults(self, data: Data) -> list[str]:
-        flags = [flag for name in data.columns if (flag := safe(f"{name}_missing")) in data.frame]
-        return [*flags, *self._offered(data)]
+    def consults(self, offer: Offer, columns: Sequence[str]) -> list[str]:
+        flags = [flag for name in columns if (flag := safe(f"{name}_missing")) in offer.frame]
+        return [*flags, *self._offered(offer)]
 
-    def _offered(self, data: Data) -> list[str]:
+    def _offered(self, offer: Offer) -> list[str]:
         if self.predictors is not None:
             return [name for name in self.predictors if name not in self.exclude]
-        return offered_predictors(data) if self.method == "model" else []
+        return offered_predictors(offer) if self.method == "model" else []
 
-    def fit(self, data: Data) -> Learned:
+    def reading(self, data: Data) -> Data:
+        data = super().reading(data)
+        if self.value is not None:
+            type = TEXT if isinstance(self.value, str) else FLOAT
+            data = data.with_types({name: type for name in data.columns if data.types[name].kind == "empty"})
+        return data.inferred(name for name in self._offered(data.offer) if name not in data.columns)
+
+    def fit(self, data: Data) -> dict[str, Any]:
         for name in self.exclude if self.method == "model" and self.predictors is None else ():
             if name not in data.frame and not (data.context.hidden or data.context.targets):
                 raise no_column(name, data.frame.names)  # a misspelled target would become a predictor
@@ -74,7 +78,7 @@ class FillNa(Step):
         spans = ranges(
             data, [name for name in gaps if data.types[name].kind == "integer" and data.types[name].bits > 32]
         )
-        learned: Learned = {}
+        learned: dict[str, Any] = {}
         for name, (count, _, flagged) in gaps.items():
             learned[name] = {"gaps": count, "indicator": bool(self.indicator and count and not flagged)}
             if values[name] is not None:
@@ -84,9 +88,9 @@ class FillNa(Step):
             self._add_models(data, learned)
         return learned
 
-    def _add_models(self, data: Data, learned: Learned) -> None:
+    def _add_models(self, data: Data, learned: dict[str, Any]) -> None:
         """Model the columns that have gaps or are named. Text keeps its own level, and the rest their median."""
-        offered = self._offered(data)
+        offered = self._offered(data.offer)
         for name in offered:
             data.expect(name, USABLE)
         wanted = [name for name, fill in learned.items() if "value" in fill and (fill["gaps"] or self.columns)]
@@ -97,8 +101,6 @@ class FillNa(Step):
             learned[name]["model"] = model
 
     def _given(self, data: Data, name: str, gaps: Gaps) -> Any:
-        if data.types[name].kind == "empty":
-            data.types[name] = TEXT if isinstance(self.value, str) else FLOAT
         if data.types[name].kind in TEXTS and not isinstance(self.value, str):
             return gaps.own_level
         try:
@@ -141,7 +143,7 @@ class FillNa(Step):
         bits = integers_to(max(held, abs(round(value)))).bits
         return {"value": round(value), "type": {"kind": "integer", "bits": bits, "signed": True, "complete": True}}
 
-    def features(self, learned: Learned, read: Read) -> Iterator[Feature]:
+    def features(self, learned: dict[str, Any], read: Read) -> Iterator[Feature]:
         for name, fill in learned.items():
             if "value" in fill:
                 column = read(name)
@@ -157,18 +159,17 @@ class FillNa(Step):
                 column = read(name)
                 yield Feature(f"{name}_missing", column.plan.cast(column.missing, INDICATOR), INDICATOR, (name,))
 
-    def may_skip(self, learned: Learned) -> Sequence[str]:
+    def may_skip(self, learned: dict[str, Any]) -> Sequence[str]:
         needed = {name for fill in learned.values() if "model" in fill for name in predictors_of(fill["model"])}
         return [name for name in learned if name not in needed] if self.columns is None else ()
 
     def redrawn(self, draw: int) -> Step:
         return replace(self, draw=draw) if self.method == "model" else self
 
-    def without(self, learned: Learned, absent: Sequence[str]) -> Learned:
+    def without(self, learned: dict[str, Any], absent: Sequence[str]) -> dict[str, Any]:
         return {name: fill for name, fill in learned.items() if name not in absent}
 
-    def filled(self, learned: Learned, name: str) -> bool:
-        """Whether training had gaps in this column, and they were filled."""
+    def invents(self, learned: dict[str, Any], name: str) -> bool:
         return name in learned and "value" in learned[name] and learned[name]["gaps"] > 0
 
     def describe(self, fitted: FittedStep) -> Iterator[Description]:

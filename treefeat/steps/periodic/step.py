@@ -4,15 +4,18 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterator
-from dataclasses import dataclass
-from typing import Any
+from typing import Any, Literal
 
 from treefeat.algorithms.periods import NATURAL_DAYS, find_period
 from treefeat.core.data import Data
+from treefeat.core.limits import check_columns
+from treefeat.core.settings import Count
 from treefeat.core.step import ColumnStep
 from treefeat.errors import TreefeatError, check_choice, listing, quote
 from treefeat.frames.column import Column
 from treefeat.frames.plan import Expr
+from treefeat.frames.sql.dialects import Dialect
+from treefeat.frames.sql.formats import engine_format
 from treefeat.frames.types import DATES, FLOAT, NUMBERS, TIMES, ColumnType
 from treefeat.frames.values import DAY, UNITS, number_text, parse_duration
 from treefeat.steps.periodic.calendar import CLOCK_PARTS, DATE_PARTS, PARTS, Calendar, holiday_days
@@ -21,16 +24,17 @@ _SEARCH_ROWS = 250_000
 _DEFAULT_PARTS = {"date": DATE_PARTS, "datetime": DATE_PARTS + CLOCK_PARTS, "time": CLOCK_PARTS}
 
 
-@dataclass(frozen=True, kw_only=True)
 class Periodic(ColumnStep):
     verb = "periodic"
 
     period: float | str | tuple[float | str, ...] | None
     parts: str | tuple[str, ...] | None
-    output: str
+    output: Literal["value", "sincos"]
     format: str | None
     country: str | None
     subdivision: str | None
+    max_columns: Count
+    max_cells: Count
 
     @property
     def periods(self) -> tuple[Any, ...]:
@@ -41,12 +45,11 @@ class Periodic(ColumnStep):
         return (self.parts,) if isinstance(self.parts, str) else self.parts or ()
 
     def check(self) -> None:
-        check_choice("output", self.output, ("value", "sincos"))
+        check_columns(len(self.periods) * len(self.columns or "1"), self.max_columns, "Pass fewer periods")
         for part in self.wanted_parts:
             check_choice("parts", part, PARTS)
         for period in self.periods:
             if period == "auto":
-                self.need_target('period="auto"')
                 continue
             size = parse_duration(period)[0] if isinstance(period, str) else period
             if type(size) not in (int, float) or not 0 < size < math.inf:
@@ -56,11 +59,21 @@ class Periodic(ColumnStep):
         if self.country and self.parts and "is_holiday" not in self.wanted_parts:
             raise TreefeatError('country= is for the part "is_holiday". Add that to parts=.')
 
+    def wants_target(self) -> str | None:
+        return 'period="auto"' if "auto" in self.periods else None
+
+    def check_dialect(self, dialect: Dialect) -> None:
+        if self.format:
+            engine_format(self.format, dialect)
+
+    def reading(self, data: Data) -> Data:
+        data = super().reading(data)
+        if not self.periods or any(isinstance(period, str) for period in self.periods):
+            return data.as_dates(data.columns, self.format)
+        fix = 'A number as period= is for numbers. Dates take a duration such as "14d".'
+        return data.expecting(data.columns, NUMBERS, fix)
+
     def fit_column(self, data: Data, name: str) -> dict[str, Any]:
-        if self.periods and not any(isinstance(period, str) for period in self.periods):
-            data.expect(name, NUMBERS, 'A number as period= is for numbers. Dates take a duration such as "14d".')
-        else:
-            data.parse_dates(name, self.format)
         cycles = [cycle for period in self.periods if (cycle := self._cycle(data, name, period))]
         learned: dict[str, Any] = {"cycles": cycles, "parts": self._parts(name, data.types[name])}
         if self.country:

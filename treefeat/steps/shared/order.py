@@ -4,9 +4,10 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Callable, Sequence
-from typing import Any
+from typing import Annotated, Any
 
 from treefeat.core.data import Data
+from treefeat.core.settings import Rule, in_order, plain
 from treefeat.errors import TreefeatError, listing, quote
 from treefeat.frames.column import Column
 from treefeat.frames.plan import Expr
@@ -16,15 +17,26 @@ from treefeat.frames.values import label, to_plan_value
 Order = dict[str, Any]  # `levels` from low to high, and whether they are `closed` to any other value
 
 
-def check_order(order: object) -> None:
-    if order is not None and (not isinstance(order, tuple) or not order or None in order):
-        raise TreefeatError(f"order={quote(order)} is not a list of levels, from the lowest to the highest.")
+def _levels(setting: str, order: Any) -> tuple[Any, ...]:
+    levels = plain(setting, order)
+    if not isinstance(levels, tuple) or not levels or None in levels:
+        raise TreefeatError(f"{setting}={quote(order)} is not a list of levels, from the lowest to the highest.")
+    return levels
+
+
+GivenOrder = Annotated[tuple[Any, ...], Rule("a list of levels", in_order(_levels))]
+
+
+def reading_in_order(data: Data, order: Sequence[Any] | None) -> Data:
+    """A column with no values takes its type from the order."""
+    if order is None:
+        return data.with_dates(data.columns)
+    type = TEXT if isinstance(order[0], str) else FLOAT
+    return data.with_types({name: type for name in data.columns if data.types[name].kind == "empty"})
 
 
 def learn_order(data: Data, name: str, order: Sequence[Any] | None, check: Callable[[str, int], None]) -> Order:
     if order is not None:
-        if data.types[name].kind == "empty":
-            data.types[name] = TEXT if isinstance(order[0], str) else FLOAT
         levels = [to_plan_value(level, name, data.types[name]) for level in order]
         level, count = Counter(levels).most_common(1)[0]
         if count > 1:

@@ -10,6 +10,7 @@ import numpy as np
 from treefeat.algorithms.suggestions.candidates import Candidate, column
 from treefeat.core.data import Data
 from treefeat.core.names import mark, safe
+from treefeat.core.step import Step
 from treefeat.frames.types import TIMES
 from treefeat.frames.values import number_text
 
@@ -19,8 +20,8 @@ MOST_CLASSES = 8  # for steps that make a column per class
 
 
 class Calls:
-    def __init__(self, data: Data, country: str | None) -> None:
-        self.data, self.country = data, country
+    def __init__(self, data: Data, step: Step, country: str | None) -> None:
+        self.data, self.step, self.country = data, step, country
         self._taken = {name.lower() for name in data.frame.names}
         self._owners: dict[str, Candidate] = {}
 
@@ -52,7 +53,7 @@ class Calls:
         """The call, and the names of the columns that it makes."""
         kind, sources, setting = candidate
         names = [self._name(source if kind == "additive" else column(source)) for source in sources]
-        first, step, target = names[0], self.data.step, self.data.target
+        first, step, target = names[0], self.step, self.data.target
         learning = {key: getattr(step, key) for key in ("target", "task", "positive", "weight", "seed")}
         classes = [f"_{label}" for label in target.labels] if target.n_classes > 2 else [""]
         settings: dict[str, Any] = {"columns": names}

@@ -2,10 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Sequence
 from time import monotonic
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
 
 import numpy as np
 
@@ -13,10 +12,12 @@ from treefeat.algorithms.arrays import Floats
 from treefeat.algorithms.suggestions.candidates import Problem
 from treefeat.algorithms.suggestions.search import STAGES, Selection
 from treefeat.algorithms.suggestions.trials import split_rows
-from treefeat.core.data import Data, Sample
+from treefeat.core.data import Data, Offer, Sample
 from treefeat.core.progress import progress
-from treefeat.core.step import Search
-from treefeat.errors import TreefeatError, check_count, quote
+from treefeat.core.registry import make_step
+from treefeat.core.settings import Count, Name, NameSet, is_number, rule
+from treefeat.core.step import Search, Step
+from treefeat.errors import TreefeatError, quote
 from treefeat.frames.types import DATES, TEXTS, TIMES
 from treefeat.frames.values import DAY
 from treefeat.modelling.clock import find_clock
@@ -27,23 +28,21 @@ _LEAST_ROWS = 50
 _SAMPLE_ROWS = (2_000, 30_000)
 _SAMPLE_CELLS = 1_500_000
 
+Seconds = Annotated[float, rule("a positive number of seconds", lambda value: is_number(value) and value > 0)]
 
-@dataclass(frozen=True, kw_only=True)
+
 class Suggest(Search):
     verb = "suggest"
+    supervised = True
 
-    top: int
-    time: str | Literal[False] | None
-    groups: str | None
-    keep: tuple[str, ...]
-    time_budget: float | None
+    top: Count
+    time: Name | Literal[False] | None
+    groups: Name | None
+    keep: NameSet
+    time_budget: Seconds | None
     country: str | None
 
     def check(self) -> None:
-        self.need_target("this step")
-        check_count("top", self.top)
-        if self.time_budget is not None and not (type(self.time_budget) in (int, float) and self.time_budget > 0):
-            raise TreefeatError(f"time_budget={quote(self.time_budget)} is not a positive number of seconds.")
         if self.time and self.groups:
             raise TreefeatError("time= and groups= each make their own folds. Pass one of them.")
         if self.target in self._roles:
@@ -56,25 +55,27 @@ class Suggest(Search):
     def named(self) -> tuple[str, ...]:
         return (*self._roles, *self.keep)
 
-    def choose(self, data: Data) -> list[str]:
-        return [name for name in super().choose(data) if name != self.groups]
+    def choose(self, offer: Offer) -> list[str]:
+        return [name for name in super().choose(offer) if name != self.groups]
 
-    def consults(self, data: Data) -> list[str]:
+    def consults(self, offer: Offer, columns: Sequence[str]) -> list[str]:
         return self._roles
 
-    def search(self, data: Data) -> Sequence[tuple[str, Mapping[str, Any]]]:
+    def reading(self, data: Data) -> Data:
+        return data.inferred().with_dates(self._roles)
+
+    def search(self, data: Data) -> tuple[dict[str, Any], Sequence[Step]]:
         deadline = monotonic() + (self.time_budget or np.inf)
         holidays = holiday_days(self.country, None) if self.country else []
         names = data.columns
         sample = data.sample(int(np.clip(_SAMPLE_CELLS / max(len(names), 1), *_SAMPLE_ROWS)))
-        sample.data.detect_dates([*names, *self._roles])
         clock = None if self.time is False or self.groups else find_clock(sample, self.time, allow_gaps=True)
         times = None if clock is None else sample.numbers(clock)
         rows = np.random.default_rng(self.seed).permutation(len(sample.y))
         rows = rows if times is None else rows[np.isfinite(times[rows])]
         if len(rows) < _LEAST_ROWS or not names:
             data.note(f"needs a feature and {_LEAST_ROWS} rows with a target to judge by, so changed nothing.")
-            return []
+            return {}, []
         problem = _problem(sample, rows, clock, holidays)
         groups = None if self.groups is None else _level_codes(sample, [self.groups])[self.groups][rows]
         split = split_rows(problem, None if times is None else times[rows], groups, self.seed)
@@ -83,7 +84,7 @@ class Suggest(Search):
                 f"column {quote(clock or self.groups)} has too few distinct values to hold any rows out. "
                 f"Pass {'time=False' if clock else 'another column as groups='}."
             )
-        calls = Calls(data, self.country)
+        calls = Calls(data, self, self.country)
         protected = {*self.keep, *data.context.protected}
         kept = [position for position, name in enumerate(names) if name in protected]
         selection = Selection(problem, split, kept, self.top, calls.allowed)
@@ -92,7 +93,7 @@ class Suggest(Search):
                 data.note(f"time_budget={self.time_budget} ran out, so the search stopped with what it had found.")
                 break
             stage(selection)
-        return calls.making(selection.result())
+        return {}, [make_step(*call) for call in calls.making(selection.result())]
 
 
 def _problem(sample: Sample, rows: Any, clock: str | None, holidays: Sequence[int]) -> Problem:

@@ -1,0 +1,17 @@
+from tests.cases.rows import DATES, FEATURES, NUMBERS, SIZES, case
+
+CASES = [
+    case("discretize", NUMBERS + DATES),
+    case("discretize", NUMBERS + DATES, method="uniform"),
+    *(case("discretize", FEATURES, method=method, target="y") for method in ("tree", "chimerge", "optimal")),
+    case("discretize", NUMBERS + DATES, output="label"),
+    case("discretize", NUMBERS + DATES, output="woe", target="y"),
+    case("discretize", NUMBERS, bins=[0, 2.5], special=3),
+    case("discretize", NUMBERS + DATES, bins=60),
+    case("discretize", FEATURES, method="optimal", target="y", output="woe"),
+    case("thermometer", [*NUMBERS, "grade", *DATES]),
+    case("thermometer", ["size", "grade"], order=SIZES),
+    case("thermometer", NUMBERS, thresholds=[0.5, 3]),
+    case("ordinal", [*NUMBERS, "grade", *DATES]),
+    case("ordinal", ["size", "grade"], order=SIZES),
+]

@@ -1,0 +1,22 @@
+from tests.cases.rows import FEATURES, NUMBERS, case, gap
+
+CASES = [
+    case("onehot", FEATURES),
+    case("onehot", FEATURES, max_categories=3, drop=True),
+    case("target_encode", FEATURES, target="y"),
+    case("target_encode", FEATURES, target="class"),
+    case("target_encode", FEATURES, target="amount", weight="weight"),
+    case("count_encode", FEATURES),
+    case("aggregate", NUMBERS, by="city"),
+    case(
+        "aggregate",
+        NUMBERS,
+        by=["city", "flag"],
+        stats=["median", "min", "max", "std", "sum", "count", "diff", "ratio"],
+    ),
+    case("cross", [[name, "count"] for name in FEATURES if name != "count"]),
+    case("cross", [[name, "count"] for name in NUMBERS if name != "count"], ops=["add", "sub", "div"]),
+    case("cross", [[name, "count"] for name in NUMBERS if name != "count"], ops={"gap": gap}),
+    case("cross", columns=["city", "size", "flag"], degree=3),
+    case("cross", columns=["x", "single", "count"], target="y", top=1),
+]

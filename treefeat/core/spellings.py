@@ -1,0 +1,54 @@
+"""Text that is not what it seems: one level in two spellings, or a quantity that was read as text."""
+
+from __future__ import annotations
+
+import re
+import unicodedata
+from collections.abc import Iterable, Sequence
+
+from treefeat.errors import TreefeatError, quote
+
+# As people write numbers: with a currency or a percent sign, marks between thousands, or a decimal comma.
+_DIGITS = r"([0-9]+[.,]?[0-9]*|[.][0-9]+|[0-9]{1,3}([,. '][0-9]{3})+([.,][0-9]+)?)([eE][-+]?[0-9]+)?"
+NUMBER_PATTERN = rf"^ *[-+]?[$€£]? ?{_DIGITS} ?[%€]? *$"
+WHOLE_PATTERN = r"^ *[-+]?[0-9]+ *$"
+
+_NO_VALUE = {"", "?", "-", "--", "na", "n/a", "#n/a", "nan", "null", "none", "missing", "unknown"}
+_FEWEST_NUMBERS = 11  # a tree loses little by taking fewer values as levels
+_MOST_STRAYS = 3
+_MOST_STRAYS_AMONG_FRACTIONS = 0.1
+
+
+def _loose(level: str) -> str:
+    return unicodedata.normalize("NFKC", level).strip().removesuffix(".").casefold()
+
+
+def find_twins(levels: Iterable[str | None]) -> tuple[str, str] | None:
+    """Two levels that differ only in case, spaces, a full stop or Unicode form."""
+    seen: dict[str, str] = {}
+    for level in filter(None, levels):
+        if (twin := seen.setdefault(_loose(level), level)) != level:
+            return twin, level
+    return None
+
+
+def refuse_numbers_as_text(subject: str, levels: Sequence[str], way_out: str, fewest: int = _FEWEST_NUMBERS) -> None:
+    """Whole numbers alone are codes. So are numbers among many other levels, as tickets and postcodes are.
+
+    From `fewest` distinct numbers on, a mark of no value among them is enough to refuse them.
+    """
+    is_number, is_whole = re.compile(NUMBER_PATTERN).match, re.compile(WHOLE_PATTERN).match
+    numbers = [level for level in levels if is_number(level)]
+    strays = [level for level in levels if not is_number(level)]
+    spelled = [level for level in numbers if not is_whole(level)]
+    if len(numbers) >= _FEWEST_NUMBERS:
+        most = _MOST_STRAYS_AMONG_FRACTIONS * len(numbers) if 2 * len(spelled) > len(numbers) else 0
+        misread = bool(strays or spelled) and len(strays) <= max(most, _MOST_STRAYS)
+    else:
+        misread = len(numbers) >= fewest and bool(strays) and all(_loose(level) in _NO_VALUE for level in strays)
+    if misread:
+        unreadable = [level for level in spelled if not re.fullmatch(r" *[-+]?[0-9]*\.?[0-9]*([eE].*)? *", level)]
+        raise TreefeatError(
+            f"{subject} holds numbers as text, such as {quote((strays or unreadable or spelled)[0])}. Convert it to "
+            f"numbers, with missing values for the cells that are none. {way_out}"
+        )
