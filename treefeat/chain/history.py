@@ -16,6 +16,10 @@ class History:
     source: Frame
     steps: tuple[FittedStep, ...] = ()
 
+    def remaining(self) -> EagerFrame:
+        """The rows of the source that the chain's frame still has, in memory."""
+        return self.source.collect()
+
 
 # By the id of a living frame: its history, and a twin that does not keep it alive.
 _RECORDS: dict[int, tuple[History, Frame | None]] = {}

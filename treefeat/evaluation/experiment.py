@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Hashable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Hashable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any, NamedTuple
 
@@ -13,13 +13,11 @@ from treefeat.chain.history import History
 from treefeat.core.data import Context, Data, Offer, Sample
 from treefeat.core.roles import Roles
 from treefeat.core.settings import Task, column_name
-from treefeat.core.step import FittedStep, FrameStep, Step, flatten, report_roles
-from treefeat.driver.fitting import fit_step
+from treefeat.core.step import FittedStep, flatten, report_roles
 from treefeat.driver.replay import Replay
 from treefeat.errors import TreefeatError, check_count, quote
-from treefeat.evaluation.placeholder import Placeholder
-from treefeat.frames.frame import Frame
-from treefeat.frames.types import NUMBERS, ColumnType
+from treefeat.evaluation.refitting import refit
+from treefeat.frames.types import NUMBERS
 from treefeat.modelling.clock import find_clock
 from treefeat.modelling.encoding import Encoding, learn_encoding, model_matrix
 from treefeat.modelling.folds import Named, make_folds, set_aside
@@ -61,7 +59,7 @@ class Experiment:
         name, time, self.hidden = told.target, told.time, told.hidden
         given = {"time": time or None, "groups": told.groups, "offset": offset, "weight": told.weight}
         roles = {role: column_name(role, value) for role, value in given.items() if value is not None}
-        self.source = history.source.collect()
+        self.source = history.remaining()
         if name not in self.source and any(name in each.outputs for each in flatten(history.steps)):
             raise TreefeatError(f"the chain made the target {quote(name)}. Make it before the chain starts.")
         if name in roles.values():
@@ -160,38 +158,3 @@ def _groups(sample: Sample, name: str | None) -> Named | None:
         return None
     data = sample.data
     return name, sample.arrays([data.column(name).code(data.levels([name])[name].values).fill_null(-1)])[0]
-
-
-def refit(
-    steps: Sequence[FittedStep], frame: Frame, hidden: Collection[str], draw: int | None = None
-) -> tuple[list[FittedStep], Frame]:
-    """Fit the same steps on other rows. Only the kind of each target carries over from the first fit."""
-    refitted: list[FittedStep] = []
-    targets = [each.step.target for each in steps if each.step.target is not None]
-    for position, template in enumerate(steps):
-        step = template.template if draw is None else template.template.redrawn(draw)
-        later = {name for each in steps[position + 1 :] for name in _named(each.template)}
-        context = Context(hidden, later, template.target, quiet=True, targets=targets)
-        for each in (*_placeholders(step, steps[:position], frame), step):
-            fitted, frame = fit_step(each, frame, refitted, context)
-            refitted.append(fitted)
-    return refitted, frame
-
-
-def _named(step: Step) -> list[str]:
-    return [
-        *(name for name in step.named() if isinstance(name, str)),
-        *(name for name in (step.target, step.weight) if name is not None),
-    ]
-
-
-def _placeholders(step: Step, earlier: Sequence[FittedStep], frame: Frame) -> Iterator[Step]:
-    """Stand-ins for the levels and found features that the step reads and that this fold did not give."""
-    made: dict[str, ColumnType] = {}
-    for fitted in flatten(earlier):
-        made |= {name: output.type for name, output in fitted.outputs.items()}
-        for name in fitted.removed:
-            made.pop(name, None)
-    read = made if isinstance(step, FrameStep) else step.named()
-    if lacking := {name: made[name] for name in read if name in made and name not in frame}:
-        yield Placeholder(types=lacking)

@@ -9,9 +9,12 @@ from treefeat.methods.categories import CategoryMethods
 from treefeat.methods.columns import ColumnMethods
 from treefeat.methods.gaps import GapMethods
 from treefeat.methods.interactions import InteractionMethods
+from treefeat.methods.models import ModelMethods
+from treefeat.methods.past import PastMethods
 from treefeat.methods.roles import RoleMethods
 from treefeat.methods.search import SearchMethods
 from treefeat.methods.selection import SelectionMethods
+from treefeat.methods.text import TextMethods
 from treefeat.methods.time import TimeMethods
 
 
@@ -21,6 +24,9 @@ class Methods(
     BinMethods[Result],
     CategoryMethods[Result],
     InteractionMethods[Result],
+    ModelMethods[Result],
+    TextMethods[Result],
+    PastMethods[Result],
     GapMethods[Result],
     SelectionMethods[Result],
     SearchMethods[Result],

@@ -19,10 +19,10 @@ from treefeat.core.settings import column_names
 from treefeat.core.step import Fitted, FrameStep, Step, flatten
 from treefeat.driver.columns import needed_columns
 from treefeat.driver.replay import Replay
+from treefeat.driver.row import row_replay
 from treefeat.driver.sql import as_sql
 from treefeat.errors import TreefeatError, blame, listing, quote
 from treefeat.frames import as_frame, report
-from treefeat.frames.row import frame_row, row_frame
 from treefeat.methods import Methods
 from treefeat.methods.base import Columns
 from treefeat.recipe import storage
@@ -64,9 +64,14 @@ class Recipe(Methods["Recipe"]):
     def _replay(self) -> Replay:
         return Replay(self.fitted.steps, self.fitted.columns_out)
 
+    @cached_property
+    def _row_replay(self) -> Callable[[Mapping[Any, Any]], dict[Any, Any]]:
+        return row_replay(self.fitted.steps, self.fitted.columns_out)
+
     def _set_fitted(self, fitted: Fitted | None) -> None:
         self._fitted = fitted
-        vars(self).pop("_replay", None)
+        for cached in ("_replay", "_row_replay"):
+            vars(self).pop(cached, None)
 
     def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
         """Fit each step in turn. `y` is the target, where the frame does not hold it."""
@@ -88,7 +93,7 @@ class Recipe(Methods["Recipe"]):
         """The features of new rows: a frame of any supported kind, or a dict as one row."""
         with blame("apply"):
             if isinstance(X, Mapping):
-                return frame_row(self._replay(row_frame(X)), X, self._replay.changed)  # type: ignore[return-value]
+                return self._row_replay(X)  # type: ignore[return-value]
             frame, history = open_frame(as_frame(X))
             return remember(self._replay(frame), history, *self.fitted.steps)
 
