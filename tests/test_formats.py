@@ -11,7 +11,7 @@ import pytest
 import treefeat
 from tests.cases import FUNCTIONS, fit
 from tests.frames import assert_same
-from treefeat.recipe.storage import VERSION
+from treefeat.recipe.envelope import VERSION
 
 FIXTURES = Path(__file__).parent / "fixtures"
 FIRST_STEPS = """additive aggregate breakpoint count_encode cross discretize drop fill_na leaves onehot ordinal periodic

@@ -88,7 +88,7 @@ def test_y_is_matched_by_position_whatever_holds_it():
 
 @pytest.mark.parametrize("kind", ["pandas", "polars"])
 def test_a_model_fill_does_not_read_y_even_if_it_was_left_in_the_frame(kind):
-    frame = as_kind(kind, {"a": [1.0, 2, 3, None] * 30, "b": [0, 1, 2, 3] * 30, "y": [0.0, 1, 2, 3] * 30})
+    frame = as_kind(kind, {"a": [1.0, 2, 3, None] * 30, "b": [0, 2, 4, 6] * 30, "y": [0.0, 1, 2, 3] * 30})
     recipe = Recipe().fill_na("a", method="model")
     assert recipe.fit(frame, frame["y"]).needs == ["a", "b"]
     assert recipe.fit(frame[["a", "b"]], frame["y"].to_numpy()).needs == ["a", "b"]
@@ -179,7 +179,7 @@ def test_reformatting_the_file_does_no_harm(saved):
     (lambda text: "", "is cut short"),
     (lambda text: "[1, 2]", "is not a treefeat recipe"),
     (lambda text: text.replace('"normal"', '"fine"'), "was edited or damaged"),
-    (lambda text: text.replace('"version": 1', '"version": 2'), "format version 2.*Upgrade"),
+    (lambda text: text.replace('"version": 2', '"version": 3'), "format version 3.*Upgrade"),
 ])  # fmt: skip
 def test_a_damaged_file_is_refused(saved, damage, message):
     saved.write_text(damage(saved.read_text()))

@@ -60,6 +60,7 @@ class Offer:
     frame: Frame
     roles: Roles = NO_ROLES  # `target` is the one to learn from, and any other is excluded
     context: Context = NO_CONTEXT
+    in_name_order: bool = False  # so that the order of the frame's columns decides nothing
 
     @cached_property
     def hidden(self) -> set[str]:
@@ -67,7 +68,8 @@ class Offer:
 
     def others(self, kinds: Collection[str] = USABLE) -> list[str]:
         """The columns of these kinds that may be features."""
-        return [name for name in self.frame.names if name not in self.hidden and self.frame.type(name).kind in kinds]
+        names = sorted(self.frame.names) if self.in_name_order else self.frame.names
+        return [name for name in names if name not in self.hidden and self.frame.type(name).kind in kinds]
 
 
 class Data(Statistics):

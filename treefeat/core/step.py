@@ -15,6 +15,7 @@ from treefeat.core.target import Target
 from treefeat.errors import TreefeatError, listing, quote
 from treefeat.frames.column import Column
 from treefeat.frames.frame import Frame
+from treefeat.frames.passing import Dtype, dtypes_of
 from treefeat.frames.plan import Expr
 from treefeat.frames.selectors import has_selection, resolve
 from treefeat.frames.sql.dialects import Dialect
@@ -52,6 +53,7 @@ class Step(Settings, Generic[L]):
     verb: ClassVar[str]  # its name in errors, tables and files; by default the class's own
     accepts: ClassVar[frozenset[str]] = USABLE  # the kinds of column that it reads
     supervised: ClassVar[bool] = False  # it always needs a target
+    in_name_order: ClassVar[bool] = False  # it chooses columns in the order of their names, not the frame's
     learns: ClassVar[bool] = True  # from its `target`, if it has one, rather than only naming it
 
     columns: Names | None = None
@@ -259,6 +261,13 @@ class Fitted:
     columns_in: tuple[str, ...]
     columns_out: tuple[str, ...]
     library: str
+    passing: Mapping[str, Dtype] = field(default_factory=dict)  # the source's columns that come out unchanged
+
+    @classmethod
+    def between(cls, source: Frame, steps: Sequence[FittedStep], result: Frame) -> Fitted:
+        made = {name for each in flatten(steps) for name in each.outputs}
+        passing = dtypes_of(result, [name for name in result.names if name in source and name not in made])
+        return cls(tuple(steps), tuple(source.names), tuple(result.names), result.library, passing)
 
 
 def flatten(steps: Sequence[FittedStep]) -> list[FittedStep]:

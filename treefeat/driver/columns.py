@@ -6,11 +6,12 @@ from collections.abc import Mapping, Sequence
 from functools import cache
 
 from treefeat.core import names as naming
-from treefeat.core.step import Feature, FittedStep, Output, Read, Step, flatten
+from treefeat.core.registry import is_own
+from treefeat.core.step import Feature, FittedStep, FrameStep, Output, Read, Step, flatten
 from treefeat.errors import TreefeatError, blame, quote
 from treefeat.frames.column import Column
 from treefeat.frames.plan import Plan
-from treefeat.frames.types import ColumnType
+from treefeat.frames.types import EMPTY, FLOAT, ColumnType
 
 
 def reader(plan: Plan, types: Mapping[str, ColumnType], step: Step) -> Read:
@@ -41,13 +42,29 @@ def names_after(fitted: FittedStep, names: list[str], outputs: dict[str, Output]
     return kept + [name for name in outputs if name not in present]
 
 
+def live_inputs(steps: Sequence[FittedStep]) -> list[list[str] | None]:
+    """For each step, what it reads for the columns that are still there at the end; None if it makes none of those."""
+    dead: set[str] = set()
+    found: list[list[str] | None] = []
+    for fitted in reversed(steps):
+        dead = set() if isinstance(fitted.step, FrameStep) else dead | set(fitted.removed) if fitted.removed else dead
+        live = [output.sources for name, output in fitted.outputs.items() if name not in dead]
+        spare = {source for name, output in fitted.outputs.items() if name in dead for source in output.sources}
+        spare = spare.difference(*live) if all(live) and not is_own(fitted.step) else set()
+        found.append([name for name in fitted.inputs if name not in spare] if live or not fitted.outputs else None)
+        dead.difference_update(name for name in fitted.outputs if name not in fitted.inputs)
+        dead.difference_update(found[-1] or ())
+    return found[::-1]
+
+
 def needed_columns(steps: Sequence[FittedStep]) -> dict[str, FittedStep | None]:
     """Each source column that replay reads, with the first step that cannot do without it."""
     needed: dict[str, FittedStep | None] = {}
     made: set[str] = set()
-    for fitted in flatten(steps):
+    steps = flatten(steps)
+    for fitted, inputs in zip(steps, live_inputs(steps), strict=True):
         optional = set(fitted.step.may_skip(fitted.learned))
-        for name in fitted.inputs:
+        for name in inputs or ():
             if name not in made and needed.get(name) is None:
                 needed[name] = None if name in optional else fitted
         made.update(name for name in fitted.outputs if name not in fitted.inputs)
@@ -56,10 +73,14 @@ def needed_columns(steps: Sequence[FittedStep]) -> dict[str, FittedStep | None]:
 
 def put_steps(plan: Plan, steps: Sequence[FittedStep], names: list[str]) -> list[str]:
     """Add fitted steps to a plan, and return the names of the columns after them."""
-    for fitted in steps:
+    for fitted, inputs in zip(steps, live_inputs(steps), strict=True):
         step = fitted.step
         with blame(step.verb):
-            learned = step.without(fitted.learned, [name for name in fitted.inputs if name not in plan.types])
-            features = list(step.features(learned, reader(plan, fitted.inputs, step)))
-            names = names_after(fitted, names, put_features(plan, step, features))
+            outputs = dict(fitted.outputs)
+            if inputs is not None:
+                for name in fitted.inputs.keys() - inputs - plan.types.keys():  # only what is removed later reads it
+                    plan.put(name, plan.lit(None, FLOAT), EMPTY)
+                learned = step.without(fitted.learned, [name for name in inputs if name not in plan.types])
+                outputs = put_features(plan, step, list(step.features(learned, reader(plan, fitted.inputs, step))))
+            names = names_after(fitted, names, outputs)
     return names

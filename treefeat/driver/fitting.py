@@ -66,7 +66,7 @@ def _open(step: Step, frame: Frame, roles: Roles, context: Context) -> Data:
         time=None if roles.time == target else roles.time, groups=None if roles.groups == target else roles.groups,
         exclude=(*step.exclude, *sorted(roles.hidden - {target})),
     )  # fmt: skip
-    offer = Offer(frame, own, context)
+    offer = Offer(frame, own, context, step.in_name_order)
     columns = step.choose(offer)
     return Data(offer, step.verb, columns, step.consults(offer, columns), step.seed)
 

@@ -43,11 +43,6 @@ def _is_a(native: Any, module: str, name: str) -> bool:
     return isinstance(native, getattr(sys.modules.get(module), name, ()))
 
 
-def as_frame(native: Any) -> Any:
-    """A NumPy matrix, which earlier steps of a scikit-learn pipeline hand on, as a frame. Anything else as it is."""
-    return pd.DataFrame(native) if isinstance(native, np.ndarray) and native.ndim == 2 else native
-
-
 def report(library: str, table: Table) -> Any:
     """A table as an eager frame: of polars for polars frames, else of pandas."""
     if library in (PolarsFrame.library, LazyFrame.library):

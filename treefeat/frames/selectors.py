@@ -25,13 +25,14 @@ class Selection:
     def __repr__(self) -> str:
         return str(self.selector)
 
-    def names(self, frame: Frame) -> tuple[str, ...]:
+    def names(self, frame: Frame) -> list[str]:
+        """In the order of the names, so that the order of the frame's columns decides nothing."""
         if isinstance(frame.native, pl.DataFrame | pl.LazyFrame):
             schema = dict(frame.native.collect_schema())
         else:
             schema = {name: _dtype(frame.type(name)) for name in frame.names}
         try:
-            return expand_selector(schema, self.selector)
+            return sorted(expand_selector(schema, self.selector))
         except pl.exceptions.PolarsError as error:
             raise TreefeatError(f"the selector {self} failed: {str(error).splitlines()[0]}") from None
 

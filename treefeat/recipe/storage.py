@@ -2,9 +2,8 @@
 
 from __future__ import annotations
 
-import hashlib
-import json
 import os
+import shutil
 import uuid
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import fields, replace
@@ -15,11 +14,11 @@ from treefeat.core.registry import is_own, kind_of, make_step, settings_of
 from treefeat.core.step import Fitted, FittedStep, Output, Step
 from treefeat.core.target import Target
 from treefeat.errors import TreefeatError, check_limit, quote
+from treefeat.frames.passing import Dtype
 from treefeat.frames.selectors import has_selection
 from treefeat.frames.types import ColumnType
+from treefeat.recipe.envelope import seal, unseal
 
-FORMAT = "treefeat recipe"
-VERSION = 1
 MAX_BYTES = 256 * 2**20
 
 
@@ -34,13 +33,16 @@ def save(steps: Sequence[Step], fitted: Fitted | None, path: str | os.PathLike[s
     names: dict[str, Callable[..., Any]] = {}
     if fitted:
         recipe = vars(fitted) | {"steps": [_fitted_data(each, names) for each in fitted.steps]}
+        recipe["passing"] = {name: [_type_data(type), *rest] for name, (type, *rest) in fitted.passing.items()}
     else:
         recipe = {"steps": [_step_data(step, names) for step in steps]}
-    text = json.dumps({"format": FORMAT, "version": VERSION, "sha256": _checksum(recipe), "recipe": recipe})
+    text = seal(recipe)
     path = Path(path).resolve()
     draft = path.with_name(f".{uuid.uuid4().hex}.tmp")
     try:
         with draft.open("w", encoding="utf-8") as file:
+            if path.is_file():
+                shutil.copymode(path, draft)
             file.write(text + "\n")
             file.flush()
             os.fsync(file.fileno())
@@ -54,28 +56,15 @@ def save(steps: Sequence[Step], fitted: Fitted | None, path: str | os.PathLike[s
 def load(path: str | os.PathLike[str], code: UserCode, max_bytes: int) -> tuple[list[Step], Fitted | None]:
     shown = quote(os.fspath(path))
     check_limit(os.path.getsize(path), f"bytes are in {shown}", "max_bytes", max_bytes, "Check the path")
-    try:
-        content = json.loads(Path(path).read_bytes())
-    except (ValueError, RecursionError) as error:
-        raise TreefeatError(f"{shown} is cut short or is not JSON ({error}). Save the recipe again.") from None
-    if not isinstance(content, dict) or content.get("format") != FORMAT:
-        raise TreefeatError(f"{shown} is not a treefeat recipe. Pass a file that Recipe.save wrote.")
-    if content.get("version") != VERSION:
-        raise TreefeatError(
-            f"{shown} has the format version {quote(content.get('version'))}, and this treefeat reads "
-            f"version {VERSION}. Upgrade treefeat to load a newer recipe."
-        )
-    recipe: Any = content.get("recipe")
-    if content.get("sha256") != _checksum(recipe):
-        raise TreefeatError(f"{shown} was edited or damaged after it was saved. Save the recipe again.")
+    recipe = unseal(Path(path).read_bytes(), shown)
     if "columns_in" not in recipe:
         return [_step(each, code) for each in recipe["steps"]], None
     steps = tuple(_fitted(each, code) for each in recipe["steps"])
-    return [], Fitted(steps, tuple(recipe["columns_in"]), tuple(recipe["columns_out"]), recipe["library"])
-
-
-def _checksum(recipe: Any) -> str:
-    return hashlib.sha256(json.dumps(recipe).encode()).hexdigest()
+    passing = {
+        name: Dtype(_type(type), spelled, None if levels is None else tuple(levels))
+        for name, (type, spelled, levels) in recipe.get("passing", {}).items()
+    }
+    return [], Fitted(steps, tuple(recipe["columns_in"]), tuple(recipe["columns_out"]), recipe["library"], passing)
 
 
 def _step_data(step: Step, names: dict[str, Callable[..., Any]]) -> dict[str, Any]:

@@ -36,16 +36,17 @@ def fit_beside(
     if weights is not None:
         (weight,) = distinct(["sample_weight"], frame.names)
         outside[weight] = _per_row("sample_weight", weights, frame)
+        if not np.any(np.asarray(outside[weight])):
+            raise TreefeatError("every sample_weight is zero, so there is nothing to learn from. Pass some above 0.")
         context = replace(context, roles=replace(context.roles, weight=weight))
     if y is not None:
         copies = _copies(y, frame)
         context = replace(context, targets={label or "", *copies}, copies=copies)
     fitted, frame = fit_steps(steps, frame, earlier, context, outside)
     for each in fitted if y is not None else ():
-        closing, frame = (
-            fit_steps(each.step.closing(frame.names), frame) if each.step.closing(frame.names) else ((), frame)
-        )
-        fitted += closing
+        if closing := each.step.closing(frame.names):
+            closed, frame = fit_steps(closing, frame)
+            fitted += closed
     return fitted, frame
 
 

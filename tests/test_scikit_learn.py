@@ -1,0 +1,70 @@
+"""A recipe keeps scikit-learn's contract for a transformer."""
+
+import numpy as np
+import pandas as pd
+import polars as pl
+import pytest
+import sklearn
+from sklearn.impute import SimpleImputer
+from sklearn.linear_model import Ridge
+from sklearn.pipeline import make_pipeline
+from sklearn.utils.estimator_checks import check_estimator
+
+from tests.frames import as_kind, columns
+from treefeat import Recipe, TreefeatError
+
+X = np.array([[1.0, 2], [np.nan, 3], [4, 5], [6, 8]])
+Y = np.array([1.0, 2, 3, 5])
+
+CANNOT_APPLY = {
+    "check_sample_weight_equivalence_on_dense_data": "weights are relative, and only weigh what is learned of a target"
+}
+
+
+@pytest.mark.filterwarnings("ignore")
+def test_the_estimator_checks():
+    results = check_estimator(Recipe().rescale("0", "standard"), expected_failed_checks=CANNOT_APPLY, on_fail=None)
+    assert {each["check_name"]: str(each["exception"])[:300] for each in results if each["status"] == "failed"} == {}
+    assert {each["check_name"] for each in results if each["status"] == "xfail"} == CANNOT_APPLY.keys()
+
+
+def test_arrays_from_an_earlier_step():
+    pipeline = make_pipeline(SimpleImputer(), Recipe().cross(["0", "1"]), Ridge()).fit(X, Y)
+    filled = SimpleImputer().fit_transform(X)
+    by_hand = np.column_stack([filled, filled.prod(axis=1)])
+    assert pipeline.predict(X) == pytest.approx(Ridge().fit(by_hand, Y).predict(by_hand))
+    with pytest.raises(TreefeatError, match="X has 3 features, but Recipe is expecting 2"):
+        pipeline[1].transform(by_hand)
+
+
+@pytest.mark.parametrize("given", [X, pd.DataFrame(X, columns=["0", "1"]), pl.DataFrame(X, ["0", "1"])], ids=type)
+@pytest.mark.parametrize(("library", "frame"), [("pandas", pd.DataFrame), ("polars", pl.DataFrame)])
+def test_set_output(given, library, frame):
+    recipe = sklearn.clone(Recipe().cross(["0", "1"]).set_output(transform=library))
+    with sklearn.config_context(transform_output=library):
+        configured = Recipe(recipe.steps).fit_transform(given)
+    for result in (recipe.fit_transform(given), recipe.transform(given), configured):
+        assert isinstance(result, frame)
+        assert columns(result)["0_mul_1"] == [2, None, 20, 48]
+
+
+@pytest.mark.parametrize("kind", ["pandas", "polars"])
+def test_sample_weight(kind):
+    frame = as_kind(kind, {"k": ["a", "a", "b", "b"]})
+    recipe = Recipe().target_encode("k", target="y", smoothing=0).fit(frame, Y, sample_weight=[3, 1, 1, 1])
+    assert columns(recipe.transform(frame)) == {"k": list("aabb"), "k_target_from_y": pytest.approx([1.25, 1.25, 4, 4])}
+    with pytest.raises(TreefeatError, match="sample_weight has the shape"):
+        recipe.fit(frame, Y, sample_weight=[1])
+
+
+def test_y_is_the_target_that_no_step_names():
+    recipe = Recipe().discretize("0", 2, method="tree").fit(X[[0, 2, 3, 3]], pd.Series([0.5, 7, 7, 7], name="price"))
+    assert columns(recipe.transform(X))["0_bin_from_price"] == [0, None, 1, 1]
+
+
+@pytest.mark.parametrize("kind", ["pandas", "polars"])
+def test_a_column_equal_to_y_is_no_predictor(kind):
+    y = np.array([0.0, 1, 2, 3] * 30)
+    frame = as_kind(kind, {"a": [1.0, 2, 3, None] * 30, "b": y * 2, "answer": y.astype(int)})
+    assert Recipe().fill_na("a", method="model").fit(frame, y).needs == ["a", "b"]
+    assert Recipe().leaves(model="tree").fit(frame[["answer", "b"]], y).needs == ["b"]

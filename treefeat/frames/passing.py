@@ -1,0 +1,129 @@
+"""Columns that a recipe hands on as they are. They get their training dtype back, so that a model takes them.
+
+A request of one row, or a batch with a column of nothing but gaps, arrives with whatever dtypes were guessed for it.
+No value is changed or lost: where the training dtype cannot hold a column, the column stays as it came.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping
+from functools import lru_cache
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+import polars as pl
+from pandas.api.types import infer_dtype, pandas_dtype
+
+from treefeat.frames import wrap
+from treefeat.frames.frame import Frame
+from treefeat.frames.pandas_columns import from_pandas
+from treefeat.frames.pandas_frame import PandasFrame
+from treefeat.frames.polars_frames import LazyFrame, PolarsFrame
+from treefeat.frames.polars_plan import literal_column
+from treefeat.frames.polars_types import polars_dtype
+from treefeat.frames.types import NUMBERS, TEXTS, USABLE, ColumnType
+from treefeat.frames.values import level_text
+
+
+class Dtype(NamedTuple):
+    type: ColumnType  # without its levels
+    pandas: str | None = None  # its name there, if it came from there
+    levels: tuple[Any, ...] | None = None  # of a closed category, as they were: text, numbers or booleans
+
+
+def dtypes_of(frame: Frame, names: Iterable[str]) -> dict[str, Dtype]:
+    if isinstance(frame, PandasFrame):
+        dtypes = frame.native.dtypes.tolist()
+        found = {name: _from_pandas(dtypes[frame.positions[name]]) for name in names}
+    else:
+        types = {name: frame.type(name) for name in names}
+        found = {n: Dtype(_open(type), None, type.levels) for n, type in types.items() if type.kind in USABLE}
+    return {name: dtype for name, dtype in found.items() if dtype}
+
+
+def _open(type: ColumnType) -> ColumnType:
+    return ColumnType("category", ordered=type.ordered) if type.kind == "category" else type
+
+
+def _from_pandas(dtype: Any) -> Dtype | None:
+    if not isinstance(dtype, pd.CategoricalDtype):
+        return _plain_from_pandas(dtype)
+    levels = tuple(dtype.categories.tolist())
+    plain = {type(level) for level in levels} in ({str}, {int}, {float}, {bool})
+    return Dtype(ColumnType("category", ordered=bool(dtype.ordered)), None, levels) if plain else None
+
+
+@lru_cache(maxsize=64)
+def _plain_from_pandas(dtype: Any) -> Dtype | None:
+    if dtype == np.dtype(object) or isinstance(dtype, pd.SparseDtype | pd.PeriodDtype):
+        return None
+    type = from_pandas(pd.Series([], dtype=dtype))[1]
+    try:
+        named = pandas_dtype(str(dtype)) == dtype
+    except (TypeError, NotImplementedError):
+        named = False
+    return Dtype(_open(type), str(dtype) if named else None) if type.kind in USABLE else None
+
+
+def with_dtypes(frame: Frame, trained: Mapping[str, Dtype]) -> Frame:
+    if isinstance(frame, PandasFrame):
+        dtypes = frame.native.dtypes.tolist()
+        arrived = {name: dtypes[frame.positions[name]] for name in trained if name in frame}
+        for name in [name for name, dtype in arrived.items() if _from_pandas(dtype) != trained[name]]:
+            if (values := _for_pandas(frame.native.iloc[:, frame.positions[name]], trained[name])) is not None:
+                frame = frame.with_column(name, values)
+    elif isinstance(frame, PolarsFrame | LazyFrame):
+        odd = [name for name, dtype in trained.items() if name in frame and frame.type(name) != dtype.type]
+        if casts := [cast for name in odd if (cast := _for_polars(frame, name, trained[name])) is not None]:
+            return wrap(frame.native.with_columns(casts))
+    return frame
+
+
+def _for_pandas(column: pd.Series, trained: Dtype) -> Any:
+    """The column in its training dtype, or None to leave it."""
+    type, gaps = trained.type, column.isna().to_numpy()
+    if trained.levels is not None:
+        try:
+            new = pd.Index(np.asarray(column[~gaps].unique())).difference(list(trained.levels))
+        except TypeError:  # lists or other objects
+            return None
+        if len(new) and infer_dtype(new) != infer_dtype(trained.levels):
+            return None
+        levels = pd.Index([*trained.levels, *new])
+        return pd.Categorical.from_codes(levels.get_indexer(column.astype(object)), levels, ordered=type.ordered)
+    dtype = trained.pandas or pl.Series(dtype=polars_dtype(_computable(type))).to_pandas().dtype
+    if type.kind not in NUMBERS:
+        return pd.Series([None] * len(column), dtype=dtype) if gaps.all() else None
+    if not gaps.all() and infer_dtype(column) not in ("integer", "floating", "mixed-integer-float", "boolean"):
+        return None
+    if gaps.any() and isinstance(pandas_dtype(dtype), np.dtype) and type.kind != "float":
+        dtype = "boolean" if type.kind == "boolean" else float  # as pandas holds them with a gap
+    numbers = column.to_numpy(float, na_value=np.nan) if gaps.any() or column.dtype == object else column.to_numpy()
+    try:
+        with np.errstate(all="raise"):
+            result = pd.Series(numbers).astype(dtype)
+    except (TypeError, ValueError, OverflowError, FloatingPointError):
+        return None
+    return result if result[~gaps].tolist() == column[~gaps].tolist() else None
+
+
+def _computable(type: ColumnType) -> ColumnType:
+    return ColumnType("float") if type.kind == "float" and type.bits != 32 else type
+
+
+def _for_polars(frame: PolarsFrame | LazyFrame, name: str, trained: Dtype) -> pl.Expr | None:
+    arrived, type, column = frame.type(name), _computable(trained.type), literal_column(name)
+    if trained.levels is not None and arrived.kind in TEXTS | {"empty"}:
+        levels = tuple(map(level_text, trained.levels))
+        if arrived.levels == levels:
+            return None
+        # The levels of lazy text are not known, so there a new one is polars' own error.
+        known = frame.series(name).cast(pl.String).unique().drop_nulls() if isinstance(frame, PolarsFrame) else ()
+        new = sorted(set(arrived.levels or known) - set(levels))
+        return column.cast(pl.String).cast(pl.Enum([*levels, *new]))
+    wider = type.kind == arrived.kind == "integer" and type.signed == arrived.signed and type.bits > arrived.bits
+    exact = type == ColumnType("float") and (arrived.kind == "integer" or (arrived.kind, arrived.bits) == ("float", 32))
+    if arrived.kind == "empty" or wider or exact or (type.kind, arrived.kind) == ("category", "text"):
+        return column.cast(polars_dtype(type))
+    return None
