@@ -9,6 +9,8 @@ from collections import Counter
 from tests.cases.rows import FEATURES, FUNCTIONS, ROWS, TARGETS, double_count, sample
 from tests.frames import as_kind
 from treefeat import Recipe, TreefeatWarning
+from treefeat.testing.trial import Trial
+from treefeat.testing.trial import fit as fit_steps
 
 __all__ = ["CASES", "FEATURES", "FUNCTIONS", "ROWS", "TARGETS", "double_count", "sample"]
 
@@ -26,27 +28,23 @@ CASES = dict(_cases())
 
 def fit(recipe, kind="polars"):
     """A fitted copy of the recipe, and its training features."""
-    recipe = Recipe(recipe.steps)
-    with warnings.catch_warnings(action="ignore", category=TreefeatWarning):  # some columns have no period
-        result = recipe.fit_transform(as_kind(kind, sample()))
-        return recipe, result
+    return fit_steps(recipe.steps, as_kind(kind, sample()))
 
 
 @functools.cache
-def recipe_for(case):
-    """The case's step, fitted once on each column that it accepts."""
-    verb, accepts, settings = CASES[case]
+def trial(case):
+    """The case's step, once on each column that it accepts."""
+    verb, accepts, settings = CASES[case][:3]
     recipe = Recipe()
     for arguments in [[]] if accepts is None else [[subject] for subject in accepts]:
         recipe = getattr(recipe, verb)(*arguments, **settings)
-    return fit(recipe)[0]
+    return Trial(recipe.steps, sample(), sample(1), FUNCTIONS)
+
+
+def recipe_for(case):
+    return trial(case).recipe
 
 
 def fitted(case, kind="polars"):
     """The case's recipe fitted on this kind of frame, and its training features. Tests must not change them."""
-    return _fitted(case, kind)
-
-
-@functools.cache
-def _fitted(case, kind):
-    return fit(recipe_for(case), kind)
+    return trial(case).fitted(kind)
