@@ -8,6 +8,7 @@ from typing import Any, ClassVar, Generic, NamedTuple, Self
 
 from typing_extensions import TypeVar
 
+from treefeat.algorithms.arrays import Floats
 from treefeat.core.data import Data, Offer
 from treefeat.core.roles import NO_ROLES, Label, Roles
 from treefeat.core.settings import Name, Names, NameSet, Seed, Settings, Task
@@ -42,6 +43,17 @@ class Output(NamedTuple):
     sources: tuple[str, ...]
 
 
+PAST = "past"  # the name of the table that holds a frame's own earlier rows
+
+
+class Scope(NamedTuple):
+    """The rows that a step reads, beyond the one that it makes features for."""
+
+    table: str  # its name
+    time: str | None  # the frame's column that says which of them a row may see; None if it sees them all
+    gaps: Mapping[str, float | str]  # by a column of the table, how old a value must be before it is seen
+
+
 class Step(Settings, Generic[L]):
     """A step has three stages: its settings, what `fit` learns from the training rows, and `features` from that.
 
@@ -55,6 +67,7 @@ class Step(Settings, Generic[L]):
     supervised: ClassVar[bool] = False  # it always needs a target
     in_name_order: ClassVar[bool] = False  # it chooses columns in the order of their names, not the frame's
     learns: ClassVar[bool] = True  # from its `target`, if it has one, rather than only naming it
+    predicts: ClassVar[bool] = False  # it is a model: `evaluate` scores a chain that ends in it by `predictions`
 
     columns: Names | None = None
     drop: bool = False
@@ -91,6 +104,10 @@ class Step(Settings, Generic[L]):
         changes = {role: getattr(roles, role) for role in unsaid if getattr(roles, role) is not None}
         return replace(self, **changes) if changes else self
 
+    def following(self, earlier: Sequence[FittedStep]) -> Self:
+        """This step, told what it must know of the steps that made its frame."""
+        return self
+
     def resolved(self, frame: Frame, reserved: set[str]) -> Self:
         """This step with names for its selectors. Those that choose columns to work on pass over the `reserved`."""
         changes: dict[str, Any] = {
@@ -103,6 +120,10 @@ class Step(Settings, Generic[L]):
     def declares(self, roles: Roles) -> Roles:
         """The roles that hold after this step."""
         return roles
+
+    def scope(self) -> Scope | None:
+        """The other rows that the settled step reads. None says that each row stands alone."""
+        return None
 
     def closing(self, names: Sequence[str]) -> Sequence[Step]:
         """Steps to take after the last one, if these columns would then go straight to a model."""
@@ -144,6 +165,11 @@ class Step(Settings, Generic[L]):
     def training_features(self, learned: L, read: Read, data: Data) -> Iterator[Feature]:
         """The same columns for the frame that the step was fitted on."""
         return self.features(learned, read)
+
+    def predictions(self, learned: L, made: Sequence[Floats]) -> Sequence[Floats]:
+        """For a step that `predicts`, from its new columns of numbers: the quantity, the probability of the positive
+        class, or that of each class beyond two."""
+        return made
 
     def reads(self, learned: L, sources: Sequence[str]) -> Sequence[str]:
         """The columns that `features` reads, given the sources of all that it makes."""

@@ -28,7 +28,7 @@ def fit_step(
     roles = roles_after(earlier, context.roles)
     with blame(asked.verb):
         refuse_inside_function()
-        step = _settled(asked, frame, roles, context)
+        step = _settled(asked, frame, roles, context).following(earlier)
         check_engine([step], frame)
         if isinstance(step, FrameStep):
             fitted, frame = _fit_frame(step, frame)

@@ -78,12 +78,16 @@ class Plan(ABC):
 
     def live_stages(self, wanted: Iterable[Expr]) -> list[dict[str, Expr]]:
         """The stages, with just the slots that these expressions need."""
-        needed, stages = {root for expr in wanted for root in self.roots(expr)}, []
-        for stage in reversed(self.stages):
-            live = {slot: expr for slot, expr in stage.items() if slot in needed}
-            needed.update(root for slot in live for root in self._roots[slot])
-            stages.append(live)
-        return [stage for stage in reversed(stages) if stage]
+        live: set[str] = set()
+        waiting = [root for expr in wanted for root in self.roots(expr)]
+        while waiting:
+            if (slot := waiting.pop()) in self._depths and slot not in live:
+                live.add(slot)
+                waiting += self._roots[slot]
+        stages: dict[int, dict[str, Expr]] = {}
+        for slot in sorted(live, key=lambda slot: (self._depths[slot], len(slot), slot)):
+            stages.setdefault(self._depths[slot], {})[slot] = self.stages[self._depths[slot]][slot]
+        return list(stages.values())
 
     def stored(self, name: str) -> Expr:
         """A column in the engine's own type."""
