@@ -19,7 +19,7 @@ from treefeat.core.spellings import find_twins
 from treefeat.core.statistics import Statistics
 from treefeat.core.target import Target, describe_target
 from treefeat.errors import TreefeatError, quote, warn
-from treefeat.frames.frame import EagerFrame, Frame, Query
+from treefeat.frames.frame import EagerFrame, Frame, Query, Table
 from treefeat.frames.plan import Expr
 from treefeat.frames.types import FLOAT, NUMBERS, TEXT, TEXTS, USABLE
 
@@ -80,8 +80,9 @@ class Data(Statistics):
     ) -> None:
         self.offer, self.roles, self.context, self.seed = offer, offer.roles, offer.context, seed
         self.columns = offer.others() if columns is None else list(columns)
-        target, weight = self.roles.target, self.roles.weight
-        learned_from = [] if target is None else [target] if weight is None else [target, weight]
+        target = self.roles.target
+        self.weighed_by = [name for name in (self.roles.weight, self.roles.exposure) if name is not None]
+        learned_from = [] if target is None else [target, *self.weighed_by]
         super().__init__(offer.frame, [*self.columns, *also, *learned_from], method)
         if target in self.columns:
             raise TreefeatError(f"the target {quote(target)} is among the columns. Leave it out of them.")
@@ -115,36 +116,47 @@ class Data(Statistics):
     def target(self) -> Target:
         roles = self.roles
         assert roles.target is not None
-        return self.context.target or describe_target(self, roles.target, roles.task, roles.positive)
+        if roles.exposure is not None and (roles.task == "classification" or self.types[roles.target].kind in TEXTS):
+            raise TreefeatError(f"exposure= is for counts, but {quote(roles.target)} holds classes. Leave it out.")
+        task = roles.task if roles.exposure is None else "regression"
+        return self.context.target or describe_target(self, roles.target, task, roles.positive)
 
     @cached_property
     def y(self) -> Expr:
-        """The target as a float: a quantity, or the number of a class."""
-        return self.plan.let(self.target.encode(self.column(self.target.name)))
+        """The target as a float: a quantity, the number of a class, or a count per unit of its exposure."""
+        y = self.plan.let(self.target.encode(self.column(self.target.name)))
+        if self.roles.exposure is None:
+            return y
+        exposure = self._amounts(self.roles.exposure, y.is_not_null(), "exposures")
+        return self.plan.let(self.plan.when(exposure > 0, y / exposure))
 
     @cached_property
     def w(self) -> Expr:
-        """Each row's weight, in units of `weight_unit`. It is null where there is no target to learn from."""
-        if self.roles.weight is None:
+        """Each row's weight times its exposure, in units of `weight_unit`. It is null where `y` is."""
+        if not self.weighed_by:
             return self.plan.let(self.plan.when(self.y.is_not_null(), self.plan.lit(1.0, FLOAT)))
         return self.plan.let(self._given_weights / self.weight_unit)
 
     @cached_property
     def weight_unit(self) -> float:
         """The mean of the weights above 0. Weights are relative, so their scale must change nothing."""
-        if self.roles.weight is None:
+        if not self.weighed_by:
             return 1.0
         given = self._given_weights
         return self.summary([self.plan.when(given > 0, given).mean()])[0] or 1.0
 
     @cached_property
     def _given_weights(self) -> Expr:
-        assert self.roles.weight is not None
-        self.expect(self.roles.weight, NUMBERS)
-        column, known = self.column(self.roles.weight), self.y.is_not_null()
+        first, *rest = (self._amounts(name, self.y.is_not_null(), "weights") for name in self.weighed_by)
+        return self.plan.let(first * rest[0]) if rest else first
+
+    def _amounts(self, name: str, known: Expr, what: str) -> Expr:
+        """A column that must hold a number of 0 or more in the `known` rows. It is null in the others."""
+        self.expect(name, NUMBERS)
+        column = self.column(name)
         bad = known & ~((column.number >= 0) & column.number.is_finite()).fill_null(False)
         shown = self.plan.cast(column.number, TEXT).fill_null("missing")
-        problem = f"{self.method}: the weights in {quote(column.name)} must be numbers of 0 or more."
+        problem = f"{self.method}: the {what} in {quote(name)} must be numbers of 0 or more."
         return self.plan.let(self.plan.checked(self.plan.when(known, column.number), bad, shown, problem))
 
     @cached_property
@@ -154,7 +166,11 @@ class Data(Statistics):
 
     def target_sums(self, key: Expr, *, squares: bool = False) -> TargetSums:
         """The target, summed over the rows of each value of `key`."""
-        y, n_classes, weighted = self.y, self.target.n_classes, self.roles.weight is not None
+        return self.target_sums_by([key], squares=squares)[0]
+
+    def target_sums_by(self, keys: Sequence[Expr], *, squares: bool = False) -> list[TargetSums]:
+        """`target_sums` for each of several keys, asked of the engine together."""
+        y, n_classes, weighted = self.y, self.target.n_classes, bool(self.weighed_by)
         stats = {"count": self.plan.count(), "sum0": self.w.sum() if weighted else y.count()}
         if n_classes == 2:  # the second class's weight is the sum of y
             terms = [y]
@@ -164,11 +180,13 @@ class Data(Statistics):
             y = self.plan.let(y - self.center)
             terms = [y, y * y] if squares else [y]
         stats |= {f"sum{at}": (term * self.w if weighted else term).sum() for at, term in enumerate(terms, 1)}
-        (table,) = self.query([Query(stats, {"key": key})])
+        return [self._sorted_sums(table) for table in self.query([Query(stats, {"key": key}) for key in keys])]
+
+    def _sorted_sums(self, table: Table) -> TargetSums:
         keys = table.pop("key")
         order = sorted(range(len(keys)), key=lambda row: (keys[row] is None, keys[row]))
         counts, *sums = np.nan_to_num(np.array(list(table.values()), float))[:, order]
-        if n_classes:  # from the total to the first class's weight, without what rounding leaves of none
+        if self.target.n_classes:  # from the total to the first class's weight, without what rounding leaves of none
             first = sums[0] - sum(sums[1:])
             sums[0] = np.where(first > 1e-12 * sums[0], first, 0.0)
         return TargetSums([keys[row] for row in order], counts.astype(int).tolist(), np.transpose(sums))
@@ -199,7 +217,7 @@ class Sample:
         self.kept: Any = slice(None)
         if data.roles.target is None:
             return
-        y, *weights = self.arrays([data.y] if data.roles.weight is None else [data.y, data.w])
+        y, *weights = self.arrays([data.y, data.w] if data.weighed_by else [data.y])
         kept = weights[0] > 0 if weights else ~np.isnan(y)
         if not kept.any():
             raise TreefeatError(f"no row has both a value of {quote(data.roles.target)} and some weight.")

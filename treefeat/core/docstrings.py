@@ -27,6 +27,10 @@ SHARED = {
     ),
     "positive": ("label, optional", "Which of two classes is the positive one. The default is the larger label."),
     "weight": ("name, optional", "A column of row weights. Only their proportions matter."),
+    "exposure": (
+        "name, optional",
+        "A column that says how long each row was at risk. The target is then a count, and its rate is learned.",
+    ),
     "groups": ("name, optional", "A column whose rows belong together, so that no fold splits them."),
     "seed": ("int", "Fixes whatever is drawn at random."),
     "format": ("str, optional", 'How dates that are held as text are written, such as "%d/%m/%Y". The default is ISO.'),

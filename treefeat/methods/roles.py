@@ -19,6 +19,7 @@ class RoleMethods(Chainable[Result]):
         time: Hashable | Literal[False] = None,
         groups: Hashable = None,
         weight: Hashable = None,
+        exposure: Hashable = None,
         exclude: Columns = (),
         positive: Any = None,
         task: Task = None,

@@ -7,7 +7,7 @@ from dataclasses import fields
 from typing import Literal, Self
 
 from treefeat.core.data import Offer
-from treefeat.core.roles import Roles
+from treefeat.core.roles import COLUMN_ROLES, Roles
 from treefeat.core.settings import Name
 from treefeat.core.step import Description, FittedStep, Step
 from treefeat.steps.drop import Drop
@@ -19,6 +19,7 @@ class SayRoles(Step):
 
     time: Name | Literal[False] | None
     groups: Name | None
+    exposure: Name | None
     gap: float | str | None
 
     @property
@@ -45,7 +46,7 @@ class SayRoles(Step):
         return [Drop(columns=hidden)] if hidden else []
 
     def describe(self, fitted: FittedStep) -> Iterator[Description]:
-        for role in ("target", "time", "groups", "weight"):
+        for role in COLUMN_ROLES:
             if isinstance(name := getattr(self, role), str):
                 yield [name], f"the {role}"
         if self.exclude:
