@@ -3,12 +3,11 @@
 import functools
 import importlib
 import pkgutil
-import warnings
 from collections import Counter
 
 from tests.cases.rows import FEATURES, FUNCTIONS, ROWS, TARGETS, double_count, sample
 from tests.frames import as_kind
-from treefeat import Recipe, TreefeatWarning
+from treefeat import Recipe
 from treefeat.testing.trial import Trial
 from treefeat.testing.trial import fit as fit_steps
 

@@ -3,15 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from typing import Any
+from typing import TypedDict
 
 import numpy as np
 
 from treefeat.algorithms.components import principal_components
 from treefeat.core.data import SAMPLE_ROWS, Data
 from treefeat.core.step import Description, Feature, FittedStep, Read, Step
-from treefeat.errors import TreefeatError, check_count, quote
-from treefeat.frames.selectors import has_selection
+from treefeat.errors import TreefeatError, quote
 from treefeat.frames.types import FLOAT, NUMBERS
 from treefeat.modelling.sums import total
 
@@ -19,7 +18,13 @@ _SAMPLE_CELLS = 50_000_000
 _FEWEST_SAMPLED = 10_000
 
 
-class Reduce(Step):
+class Components(TypedDict):
+    means: dict[str, float]
+    loadings: list[list[float]]  # for each component, of each column
+    shares: list[float]  # of the variance
+
+
+class Reduce(Step[Components]):
     verb = "reduce"
     accepts = NUMBERS
 
@@ -30,19 +35,17 @@ class Reduce(Step):
     def check(self) -> None:
         if not self.columns:
             raise TreefeatError("columns= names no column. Pass the columns to reduce.")
-        if not isinstance(self.n_components, float):
-            check_count("n_components", self.n_components)
-        elif not 0 < self.n_components < 1:
+        if not (self.n_components >= 1 if isinstance(self.n_components, int) else 0 < self.n_components < 1):
             raise TreefeatError(
-                f"n_components={quote(self.n_components)} is neither a whole number nor a share of the variance "
-                "between 0 and 1."
-            )
-        if self.n_components > len(self.columns) and not has_selection(self.columns):
-            raise TreefeatError(
-                f"n_components={self.n_components} is more than the number of columns, {len(self.columns)}. Lower it."
+                f"n_components={quote(self.n_components)} is not a whole number of at least 1, or a share of the "
+                "variance between 0 and 1."
             )
 
-    def fit(self, data: Data) -> dict[str, Any]:
+    def fit(self, data: Data) -> Components:
+        if self.n_components > len(data.columns) or not data.columns:
+            raise TreefeatError(
+                f"n_components={self.n_components} is more than the number of columns, {len(data.columns)}. Lower it."
+            )
         sample = data.sample(min(SAMPLE_ROWS, max(_SAMPLE_CELLS // len(data.columns), _FEWEST_SAMPLED)))
         x = sample.matrix([sample.data.column(name).number for name in data.columns], np.float64)
         means, loadings, shares = principal_components(x, self.standardize)
@@ -56,7 +59,7 @@ class Reduce(Step):
             "shares": np.pad(shares[:count], (0, lacking)).tolist(),
         }
 
-    def features(self, learned: dict[str, Any], read: Read) -> Iterator[Feature]:
+    def features(self, learned: Components, read: Read) -> Iterator[Feature]:
         sources = tuple(learned["means"])
         plan = read(sources[0]).plan
         centered = [
@@ -66,6 +69,6 @@ class Reduce(Step):
             component = total(plan, [x * loading for x, loading in zip(centered, loadings, strict=True)])
             yield Feature(f"{self.name}_{number}", plan.finite(component), FLOAT, sources)
 
-    def describe(self, fitted: FittedStep) -> Iterator[Description]:
+    def describe(self, fitted: FittedStep[Components]) -> Iterator[Description]:
         shares = fitted.learned["shares"]
         yield list(fitted.inputs), f"{len(shares)} components with {sum(shares):.1%} of the variance"

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Iterator
-from typing import Any, Literal, NamedTuple
+from typing import Any, Literal, NamedTuple, TypedDict
 
 from treefeat.algorithms.arrays import Floats
 from treefeat.algorithms.powers import box_cox_power, yeo_johnson_power
@@ -43,15 +43,21 @@ _TRANSFORMS = {
 }
 
 
-class Rescale(ColumnStep):
+class Scale(TypedDict, total=False):
+    power: float
+    mean: float
+    std: float
+
+
+class Rescale(ColumnStep[Scale]):
     verb = "rescale"
     accepts = NUMBERS
 
     method: Literal["log", "sqrt", "box-cox", "yeo-johnson", "standard"]
     standardize: bool
 
-    def fit(self, data: Data) -> dict[str, Any]:
-        learned: dict[str, Any] = {name: {} for name in data.columns}
+    def fit(self, data: Data) -> dict[str, Scale]:
+        learned: dict[str, Scale] = {name: {} for name in data.columns}
         if find_power := _TRANSFORMS[self.method].find_power:
             sample = data.sample(_POWER_ROWS)
             arrays = sample.arrays([sample.data.column(name).number for name in learned])
@@ -60,10 +66,11 @@ class Rescale(ColumnStep):
         if standardizes or find_power:
             for name, found in self._summaries(data, learned).items():
                 self._note_domain(data, name, found["given"] - found["count"])
-                learned[name] |= _moments(found) if standardizes else {}
+                if standardizes:
+                    learned[name].update(_moments(found))
         return learned
 
-    def _summaries(self, data: Data, learned: dict[str, Any]) -> dict[str, dict[str, Any]]:
+    def _summaries(self, data: Data, learned: dict[str, Scale]) -> dict[str, dict[str, Any]]:
         stats = {}
         for name, about in learned.items():
             column = data.column(name)
@@ -82,22 +89,22 @@ class Rescale(ColumnStep):
                 'Pass method="yeo-johnson" to keep them.'
             )
 
-    def _transformed(self, learned: Any, column: Column) -> Expr:
+    def _transformed(self, learned: Scale, column: Column) -> Expr:
         plan = column.plan
         x = plan.let(plan.finite(column.number))
         return plan.finite(_TRANSFORMS[self.method].apply(plan, x, learned.get("power", 1.0)))
 
-    def column_features(self, learned: Any, column: Column) -> Iterator[tuple[str, Expr, ColumnType]]:
+    def column_features(self, learned: Scale, column: Column) -> Iterator[tuple[str, Expr, ColumnType]]:
         x = self._transformed(learned, column)
         if "mean" in learned:
             x = column.plan.finite((x - learned["mean"]) * (1 / learned["std"]))
         yield self.method.replace("-", "_"), x, FLOAT
 
-    def describe_column(self, learned: Any, type: ColumnType) -> str:
+    def describe_column(self, learned: Scale, type: ColumnType) -> str:
         return ", ".join([self.method, *(f"{name} {value:.6g}" for name, value in learned.items())])
 
 
-def _moments(found: dict[str, Any]) -> dict[str, float]:
+def _moments(found: dict[str, Any]) -> Scale:
     """The mean and the population's standard deviation. A constant is only centered."""
     low, high, count = found["min"], found["max"], found["count"]
     if low == high:

@@ -9,6 +9,7 @@ import tempfile
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
 from pathlib import Path
+from types import SimpleNamespace
 from typing import Any, get_type_hints
 
 import numpy as np
@@ -16,10 +17,10 @@ import pandas as pd
 import polars as pl
 import polars.selectors as cs
 
-import treefeat
 from treefeat.core.names import mark, safe
 from treefeat.core.registry import settings_of
 from treefeat.errors import TreefeatError
+from treefeat.recipe.recipe import Recipe, load
 from treefeat.testing.frames import KINDS, as_kind, assert_same, columns, dtypes, names
 from treefeat.testing.trial import Trial, fit
 
@@ -145,7 +146,7 @@ def it_saves_loads_and_pickles(trial: Trial) -> None:
     recipe = trial.recipe
     with tempfile.TemporaryDirectory() as folder:
         recipe.save(Path(folder, "recipe.json"))
-        loaded = treefeat.load(Path(folder, "recipe.json"), trial.functions, steps=trial.classes)
+        loaded = load(Path(folder, "recipe.json"), trial.functions, steps=trial.classes)
     expected = recipe.transform(trial.new)
     for other in (loaded, pickle.loads(pickle.dumps(recipe))):
         assert other.transform(trial.new).equals(expected), "the features differ"
@@ -155,7 +156,12 @@ def it_saves_loads_and_pickles(trial: Trial) -> None:
 
 @_check
 def the_printed_recipe_is_code_that_makes_it(trial: Trial) -> None:
-    known = {"treefeat": treefeat, **trial.functions, **trial.tables, **{k.__name__: k for k in trial.classes.values()}}
+    known = {
+        "treefeat": SimpleNamespace(Recipe=Recipe),
+        **trial.functions,
+        **trial.tables,
+        **{k.__name__: k for k in trial.classes.values()},
+    }
     assert_same(fit(eval(repr(trial.recipe), known).steps, trial.train)[1], trial.fitted()[1])
 
 

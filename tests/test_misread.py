@@ -1,0 +1,74 @@
+"""Text that is really a quantity, or one class in two spellings, is refused rather than taken as levels."""
+
+import numpy as np
+import polars as pl
+import pytest
+
+from tests.frames import columns, names
+from treefeat import TreefeatError
+
+X = np.random.default_rng(0).normal(50, 10, 400).round(2)
+CALLS = {
+    "evaluate": lambda tf: tf.evaluate("y", cv=2),
+    "importance": lambda tf: tf.importance("y", cv=2),
+    "profile": lambda tf: tf.profile("y"),
+    "leaves": lambda tf: tf.leaves(target="y"),
+    "additive": lambda tf: tf.additive(target="y"),
+    "select": lambda tf: tf.select("y"),
+    "suggest": lambda tf: tf.suggest("y"),
+    "discretize": lambda tf: tf.discretize("x", method="optimal", target="y"),
+}
+
+
+def with_cell(values, cell):
+    return [*map(str, values[:-1]), cell]
+
+
+@pytest.mark.parametrize("method", CALLS)
+@pytest.mark.parametrize(("values", "cell"), [(X, "?"), (X, "n/a"), (X, "1,234"), (X.astype(int), "?")], ids=range(4))
+def test_one_stray_cell_in_a_measurement(make, method, values, cell):
+    with pytest.raises(TreefeatError, match=f'^{method}: column "x" holds numbers as text') as failure:
+        CALLS[method](make({"x": with_cell(values, cell), "y": X}).tf)
+    assert f'"{cell}"' in str(failure.value)
+
+
+@pytest.mark.parametrize("method", CALLS)
+@pytest.mark.parametrize("values", [X, np.arange(400) % 3])
+def test_one_stray_cell_in_the_target(make, method, values):
+    with pytest.raises(TreefeatError, match=rf'^{method}: the target "y" holds numbers as text, such as "\?"'):
+        CALLS[method](make({"x": X, "y": with_cell(values, "?")}).tf)
+
+
+@pytest.mark.parametrize("spelling", ["{}", "{} %", "${}"])
+def test_fractions_as_text(make, spelling):
+    with pytest.raises(TreefeatError, match="holds numbers as text"):
+        make({"x": [spelling.format(x).replace(".", ",") for x in X], "y": X}).tf.leaves(target="y")
+
+
+@pytest.mark.parametrize("codes", [
+    [f"{int(x):05}" for x in X],
+    pl.Series(with_cell(X, "?"), dtype=pl.Categorical),
+    ["1", "2", "3", "4+"] * 100,
+    [f"{row % 90}{'ABC'[row % 3] * (row % 4 == 0)}" for row in range(400)],
+])  # fmt: skip
+def test_codes_stay_codes(make, codes):
+    assert make({"x": codes, "y": X}).tf.leaves(target="y").tf.recipe().needs == ["x"]
+
+
+def test_a_column_that_is_named_to_an_encoder_holds_levels(make):
+    frame = make({"x": with_cell(X, "?"), "y": X})
+    assert columns(frame.tf.count_encode("x"))["x_count"][-1] == 1
+    assert names(frame.tf.target_encode("x", target="y"))[-1] == "x_target_from_y"
+
+
+@pytest.mark.parametrize("twin", ["Yes", "yes "])
+def test_a_class_in_two_spellings(make, twin):
+    with pytest.raises(TreefeatError, match='the target "y" holds .* which differ only in case') as failure:
+        make({"x": X, "y": ["yes", "no", twin, "no"] * 100}).tf.evaluate("y")
+    assert '"yes"' in str(failure.value) and f'"{twin}"' in str(failure.value)
+
+
+def test_a_message_stays_short_whatever_the_cell(make):
+    with pytest.raises(TreefeatError) as failure:
+        make({"x": ["a" * 10**7, "b"]}).tf.rescale("x")
+    assert len(str(failure.value)) < 500

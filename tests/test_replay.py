@@ -1,0 +1,80 @@
+"""What replay does around the steps: the columns that pass through, and those that nothing needs."""
+
+import datetime as dt
+import json
+import stat
+
+import numpy as np
+import pandas as pd
+import polars as pl
+import pytest
+from xgboost import XGBRegressor
+
+import treefeat
+from tests.frames import KINDS, as_kind, assert_same, columns, dtypes
+from treefeat import Recipe
+
+TRAIN = pl.DataFrame({
+    "Age": [30, 40, 50],
+    "Income": [1.5, None, 3.0],
+    "Home": pl.Series(["rent", "own", "rent"], dtype=pl.Enum(["own", "rent", "other"])),
+    "Seen": [dt.datetime(2021, 1, day) for day in (1, 2, 3)],
+})  # fmt: skip
+
+
+def request(kind, rows):
+    return pd.DataFrame(rows) if kind == "pandas" else as_kind(kind, pl.DataFrame(rows))
+
+
+@pytest.mark.parametrize("trained_on", KINDS)
+@pytest.mark.parametrize("row", [{"Income": None, "Home": None}, {"Income": 2, "Home": "rent"}])
+def test_columns_that_pass_through_get_their_training_dtype(kind, trained_on, row, tmp_path):
+    as_kind(trained_on, TRAIN).tf.breakpoint("Age", 35).tf.recipe().save(tmp_path / "recipe.json")
+    row = {"Age": 30, **row, "Seen": None}
+    result = treefeat.load(tmp_path / "recipe.json").transform(request(kind, [row]))
+    assert dtypes(result) == dtypes(as_kind(kind, TRAIN).tf.breakpoint("Age", 35))
+    assert columns(result) == {name: [value] for name, value in (row | {"Age_after_35": 0}).items()}
+
+
+def test_a_request_with_gaps_reaches_the_model():
+    train = pd.DataFrame({"Age": range(40), "Debt": range(40), "Branch": pd.Categorical([7, 9] * 20)})
+    features = train.tf.breakpoint("Age", 35)
+    model = XGBRegressor(enable_categorical=True).fit(features, [0, 5] * 20)
+    served = features.tf.recipe().transform(pd.DataFrame([{"Age": 30, "Debt": None, "Branch": 9}]))
+    assert model.predict(served) == pytest.approx([5], abs=0.01)
+
+
+@pytest.mark.parametrize("kind", ["pandas", "polars"])
+def test_no_value_is_lost_to_a_training_dtype(kind):
+    train = TRAIN.with_columns(Small=pl.Series([1, 2, 3], dtype=pl.Int8), Whole=pl.Series([1, 2, 3]))
+    row = {"Age": 30, "Income": "much", "Home": "boat", "Small": 300, "Whole": 2.5}
+    result = as_kind(kind, train).tf.breakpoint("Age", 35).tf.recipe().transform(request(kind, [row]))
+    assert columns(result) == {name: [value] for name, value in (row | {"Age_after_35": 0}).items()}
+    assert list(dtypes(result)["Home"].categories) == ["own", "rent", "other", "boat"]
+
+
+def test_after_a_selection_replay_needs_only_what_survives(make):
+    random = np.random.default_rng(0)
+    a, b, c = random.normal(size=(3, 200))
+    train = make({"a": a, "b": b, "c": c, "k": random.choice(["u", "v"], 200), "y": a * b})
+    chain = train.tf.onehot("k", drop=True).tf.cross(["a", "b", "c"]).tf.rescale("c", "standard").tf.select("y", top=1)
+    recipe = chain.tf.recipe()
+    assert recipe.needs == ["a", "b"]
+    assert columns(recipe.transform(make({"a": [2.0], "b": [3.0]}))) == {"a_mul_b": [6]}
+    assert columns(recipe.transform(make({"a": [2.0], "b": [3.0], "c": ["text"]}))) == {"a_mul_b": [6]}
+    assert recipe.transform({"a": 2, "b": 4}) == {"a_mul_b": 8}
+
+
+def test_saving_over_a_file_keeps_its_mode(tmp_path):
+    path = tmp_path / "recipe.json"
+    path.touch(0o600)
+    Recipe().onehot("k").save(path)
+    assert stat.S_IMODE(path.stat().st_mode) == 0o600
+
+
+def test_a_file_that_was_rewritten_with_sorted_keys_loads(tmp_path):
+    train = pl.DataFrame({"z": [1.0, None, 3], "a": [None, 2.0, 5], "y": [1.0, 2, 4]})
+    recipe, path = Recipe().fill_na(["z", "a"]).reduce(["z", "a"], 2).fit(train), tmp_path / "recipe.json"
+    recipe.save(path)
+    path.write_text(json.dumps(json.loads(path.read_text()), sort_keys=True, indent=2))
+    assert_same(treefeat.load(path).transform(train), recipe.transform(train))
