@@ -3,7 +3,9 @@
 import ast
 import inspect
 import re
+from graphlib import TopologicalSorter
 from pathlib import Path
+from typing import Any, get_args
 
 import pytest
 
@@ -45,8 +47,6 @@ def test_imports_point_down():
 
 
 def test_no_imports_go_round():
-    from graphlib import TopologicalSorter
-
     assert len(list(TopologicalSorter({m: set(imports(m)) for m in MODULES}).static_order())) == len(MODULES)
 
 
@@ -57,12 +57,8 @@ def test_steps_holds_only_verbs():
 
 @pytest.mark.parametrize("verb", VERBS)
 def test_what_a_step_learns_has_a_type(verb):
-    assert any(
-        getattr(base, "__args__", None)
-        for kind in kind_of(verb).__mro__[:2]
-        for base in vars(kind).get("__orig_bases__", ())
-        if not hasattr(base.__args__[0], "__default__") and "~L" not in repr(base)
-    )
+    (base,) = vars(kind_of(verb)).get("__orig_bases__", [None])
+    assert get_args(base) and get_args(base)[0] not in (Any, dict[str, Any])
 
 
 PUBLIC = {

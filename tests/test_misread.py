@@ -63,7 +63,7 @@ def test_a_column_that_is_named_to_an_encoder_holds_levels(make):
 
 @pytest.mark.parametrize("twin", ["Yes", "yes "])
 def test_a_class_in_two_spellings(make, twin):
-    with pytest.raises(TreefeatError, match='the target "y" holds .* which differ only in case') as failure:
+    with pytest.raises(TreefeatError, match=r'the target "y" holds .* which differ only in case') as failure:
         make({"x": X, "y": ["yes", "no", twin, "no"] * 100}).tf.evaluate("y")
     assert '"yes"' in str(failure.value) and f'"{twin}"' in str(failure.value)
 

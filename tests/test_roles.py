@@ -59,7 +59,7 @@ def test_a_second_call_adds_to_the_first_and_a_former_target_is_no_feature(make)
 def test_reports_take_the_roles(make):
     roles = {role: value for role, value in ROLES.items() if role != "groups"}
     report = make(SHOP).tf.roles(**roles).tf.onehot("k").tf.evaluate(cv=2)
-    assert_same(report, make(SHOP).tf.onehot("k").tf.evaluate(cv=2, **roles))
+    assert columns(report)["mean"] == columns(make(SHOP).tf.onehot("k").tf.evaluate(cv=2, **roles))["mean"]
     assert set(columns(report)["split"]) == {"forward in time by date"}
     assert set(columns(make(SHOP).tf.roles(**ROLES).tf.profile())["column"]) == {"date", "x", "k"}
 

@@ -9,7 +9,18 @@ from dataclasses import dataclass, fields
 from decimal import Decimal
 from functools import cache
 from types import NoneType, UnionType
-from typing import Annotated, Any, Literal, NamedTuple, Union, dataclass_transform, get_args, get_origin, get_type_hints
+from typing import (
+    Annotated,
+    Any,
+    Literal,
+    NamedTuple,
+    TypedDict,
+    Union,
+    dataclass_transform,
+    get_args,
+    get_origin,
+    get_type_hints,
+)
 
 import numpy as np
 
@@ -122,6 +133,10 @@ Positive = Annotated[float, rule("a positive number", lambda value: is_number(va
 Probability = Annotated[float, rule("a probability above 0", lambda value: is_number(value) and 0 < value <= 1)]
 Estimator = Annotated[Any, Rule("an estimator", _cloned)]
 Task = Literal["regression", "classification"] | None
+
+
+class Nothing(TypedDict):
+    """What a step learns if it learns nothing."""
 
 
 def _any_of(members: tuple[Any, ...]) -> Rule:

@@ -8,12 +8,12 @@ from typing import Literal, Self
 
 from treefeat.core.data import Offer
 from treefeat.core.roles import COLUMN_ROLES, Roles
-from treefeat.core.settings import Name
+from treefeat.core.settings import Name, Nothing
 from treefeat.core.step import Description, FittedStep, Step
 from treefeat.steps.drop import Drop
 
 
-class SayRoles(Step):
+class SayRoles(Step[Nothing]):
     verb = "roles"
     learns = False
 
