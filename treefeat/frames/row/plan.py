@@ -261,9 +261,8 @@ class RowPlan(Plan):
     def _as_text(self, x: Any) -> Any:
         if x.type == TEXT:
             return x
-        for name, source in self.sources.items():
-            if source is x:  # errors show the value as it was given
-                return replace(x, text=f"{self.bind(cells.as_text)}({self._cells[name]})", type=TEXT, depth=1)
+        if cell := next((self._cells[name] for name, source in self.sources.items() if source is x), None):
+            return replace(x, text=f"{self.bind(cells.as_text)}({cell})", type=TEXT, depth=1)  # as it was given
         return self.call(cells.as_text, TEXT, self.call(np.float32, FLOAT, x) if x.type == FLOAT32 else x)
 
     def _as_integer(self, x: Py, type: ColumnType) -> Any:
