@@ -16,11 +16,14 @@ from sklearn.preprocessing import (
     OrdinalEncoder,
     PolynomialFeatures,
 )
+from xgboost import XGBRegressor
 
 from benchmarks.steps import matrix, related
 from benchmarks.timing import KINDS, as_kinds, finished, heading, ms, race, ratio, row
 from benchmarks.workloads import eight_steps, flights, synthetic
 from treefeat import Recipe
+
+_BATCH = 200
 
 
 def by_hand(recipe, load):
@@ -72,12 +75,19 @@ def frames(only):
             row(name, ms(times["hand"]), *(ratio(times[kind] / times["hand"], most=most[kind]) for kind in KINDS))
 
 
+def row_frame():
+    return synthetic(10_000, texts=2, levels=8).frame.select("t0", "x0", "x1", "x2", "g0", "k0", "k1")
+
+
+def six_steps(frame):
+    steps = Recipe().periodic("t0", parts=["weekday", "month", "hour"], drop=True).discretize("x0", drop=True)
+    steps = steps.cross(["x1", "x2"]).onehot("k0", drop=True).ordinal("k1", sorted(set(frame["k1"])), drop=True)
+    return steps.fill_na("g0", method="mean", indicator=False)
+
+
 def one_row():
-    frame = synthetic(10_000, texts=2, levels=8).frame.select("t0", "x0", "x1", "x2", "g0", "k0", "k1")
-    order = frame["k1"].unique().sort().to_list()
-    ours = Recipe().periodic("t0", parts=["weekday", "month", "hour"], drop=True).discretize("x0", drop=True)
-    ours = ours.cross(["x1", "x2"]).onehot("k0", drop=True).ordinal("k1", order, drop=True)
-    ours = ours.fill_na("g0", method="mean", indicator=False).fit(frame)
+    frame = row_frame()
+    ours, order = six_steps(frame).fit(frame), sorted(set(frame["k1"]))
     scikit = make_column_transformer(
         (FunctionTransformer(lambda t: np.column_stack([t.dt.day_of_week, t.dt.month, t.dt.hour])), "t0"),
         (KBinsDiscretizer(10, encode="ordinal"), ["x0"]),
@@ -105,17 +115,43 @@ def one_row():
     }
     times, results = race(runners | peers, seconds=1)
     assert all(results[peer].shape == results["polars"].shape for peer in peers)
+    assert results["dict"] == results["polars"].row(0, named=True)
     features = matrix(ours.transform(frame), None)
     assert related(0.97)(features, matrix(scikit.transform(frame.to_pandas()), None))
     assert related(0.97)(
         matrix(ours.transform(frame).drop("k1_rank"), None), matrix(gators.transform(frame).drop("k1"), None)
     )
     heading("Replay of six steps on one row: how many times faster", "beside", "target", *rows)
-    for peer, least in (("scikit-learn", 10), ("gators", 1)):
-        row(f"{peer}, {ms(times[peer])}", f"{least}x", *(ratio(times[peer] / times[kind], least) for kind in rows))
+    for peer, for_frames, for_dict in (("scikit-learn", 10, 200), ("gators", 1, 50)):
+        ratios = [ratio(times[peer] / times[kind], for_dict if kind == "dict" else for_frames) for kind in rows]
+        row(f"{peer}, {ms(times[peer])}", f"{for_frames}x, and {for_dict}x for a dict", *ratios)
+    row("our time", "", *(ms(times[kind]) for kind in rows))
+
+
+def one_row_with_trees():
+    frame = row_frame()
+    noise = np.random.default_rng(0).normal(size=frame.height)
+    train = frame.with_columns(y=pl.col("x0").sin() + pl.col("x1") * pl.col("x2") + pl.col("t0").dt.hour() / 12 + noise)
+    steps, model = six_steps(frame), XGBRegressor(n_estimators=100, max_depth=6, n_jobs=1)
+    ours = steps.predict(model, target="y").fit(train)
+    x = steps.fit_transform(frame).to_numpy().astype(np.float32)
+    booster = model.fit(x, train["y"]).get_booster()
+    # Both take their rows in turn, since one row over and over would let the processor learn its way down the trees.
+    dicts, arrays = frame.head(_BATCH).rows(named=True), [x[at : at + 1] for at in range(_BATCH)]
+    times, results = race(
+        {
+            "ours": lambda: [ours.transform(each)["prediction"] for each in dicts],
+            "XGBoost": lambda: [booster.inplace_predict(each)[0] for each in arrays],
+        },
+        seconds=1,
+    )
+    assert np.allclose(results["ours"], results["XGBoost"], atol=1e-4)
+    heading("Six steps and 100 trees on a dict, beside inplace_predict alone", "ours", "XGBoost", "target", "faster")
+    row(*(ms(times[name] / _BATCH) for name in times), "3x", ratio(times["XGBoost"] / times["ours"], 3))
 
 
 def main(only):
     frames(only)
     if re.search(only, "one row"):
         one_row()
+        one_row_with_trees()

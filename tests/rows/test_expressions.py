@@ -17,13 +17,14 @@ FLOATS = [None, 0.0, -0.0, 1.0, -2.5, 0.7, 3.0, 1e308, math.inf, -math.inf]
 INTEGERS = [None, 0, 1, -1, -7, 127, -128, 2**62, -(2**63) + 1]
 TEXTS = [None, "", " A\x1c\u2003", "İΣ", "12", "-0", "+3", "1.", ".5e1", " 1", "1_0", "٣", "nan", "ab\n", "9" * 30]
 
+FUNCTIONS = ["exp", "log", "log1p", "sqrt", "sin", "cos", "tan", "floor", "ceil", "is_finite"]
 COMPARISONS = ["a == b", "a != b", "a < b", "a <= b", "a > b", "a >= b"]
 NUMERIC = [*COMPARISONS, "a + b", "a - b", "a * b", "a / b", "a // b", "a % b", "2 - a", "1.0 / a", "a.abs()", "-a"]
 NUMERIC += ["a.clip(-1, 2)", "a.fill_null(b)", "a.fill_null(1.5)", "p.when(a > 0, b)", "p.when(a > b, a, b).is_null()"]
 NUMERIC += ["p.cast(a, FLAG)", "p.cast(a, INTEGER)", "p.cast(a, FLOAT32)", "p.cast(a, BOOLEAN)", "p.cast(a, TEXT)"]
 EXPRESSIONS = [
     *((FLOATS, text) for text in NUMERIC),
-    *((FLOATS, f"a.{method}()") for method in ["exp", "log", "log1p", "sqrt", "sin", "cos", "tan", "floor", "ceil", "is_finite"]),
+    *((FLOATS, f"a.{method}()") for method in FUNCTIONS),
     *((FLOATS, text.replace("a", "(a * 0.0)")) for text in COMPARISONS),  # NaN on the left, on the right, and on both
     *((FLOATS, text.replace("b", "(b * 0.0)")) for text in COMPARISONS),
     *((FLOATS, text.replace("a", "(a * 0.0)").replace("b", "(b * 0.0)")) for text in COMPARISONS),

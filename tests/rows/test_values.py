@@ -25,8 +25,9 @@ class City(enum.StrEnum):
 
 MISSING = [None, math.nan, np.float32("nan"), pd.NA, pd.NaT, np.datetime64("NaT", "s"), Decimal("NaN")]
 NUMBERS = [
-    3, 2.5, 1e-7, 1.5e-5, 1e20, True, np.bool_(False), np.int8(-3), np.uint8(200), np.uint64(2**64 - 1), np.float16(0.7),
-    np.float32(0.7), np.float64(0.7), Decimal("1.50"), Decimal(3), 2**53 + 1, 2**63, -(2**63), 2**64, -(10**30), 10**400,
+    3, 2.5, 1e-7, 1.5e-5, 1e20, True, np.bool_(False), np.int8(-3), np.uint8(200), np.uint64(2**64 - 1),
+    np.float16(0.7), np.float32(0.7), np.float64(0.7), Decimal("1.50"), Decimal(3), 2**53 + 1, 2**63, -(2**63), 2**64,
+    -(10**30), 10**400,
 ]  # fmt: skip
 TEXTS = [
     "Oslo", np.str_("Oslo"), City.OSLO, "3", "", " Large ", "2021-03-15", "2021-02-30", "2021-03-28 02:30",

@@ -12,6 +12,7 @@ import polars as pl
 from numpy.typing import NDArray
 
 from treefeat.errors import TreefeatError
+from treefeat.frames.forks import refuse_after_fork
 from treefeat.frames.frame import Frame, Table
 from treefeat.frames.pandas_frame import PandasFrame
 from treefeat.frames.polars_frames import LazyFrame, PolarsFrame
@@ -22,6 +23,8 @@ HOSTS = (pd.DataFrame, pl.DataFrame, pl.LazyFrame)
 
 
 def wrap(native: Any) -> Frame:
+    if isinstance(native, HOSTS):
+        refuse_after_fork()
     if isinstance(native, pl.DataFrame):
         return PolarsFrame(native)
     if isinstance(native, pd.DataFrame):
@@ -46,6 +49,7 @@ def _is_a(native: Any, module: str, name: str) -> bool:
 def report(library: str, table: Table) -> Any:
     """A table as an eager frame: of polars for polars frames, else of pandas."""
     if library in (PolarsFrame.library, LazyFrame.library):
+        refuse_after_fork()
         return pl.DataFrame(table, strict=False).fill_nan(None)
     whole = [name for name, values in table.items() if {type(value) for value in values} == {int, type(None)}]
     return pd.DataFrame(table).astype(dict.fromkeys(whole, "Int64"))

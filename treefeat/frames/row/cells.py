@@ -9,6 +9,7 @@ from collections.abc import Callable
 from dataclasses import replace
 from decimal import Decimal
 from typing import Any
+from zoneinfo import ZoneInfo
 
 import numpy as np
 import pandas as pd
@@ -141,7 +142,8 @@ def reader(type: ColumnType, whole_as_float: bool) -> Callable[[Any], Any]:
 
 def as_time(micros: int, type: ColumnType) -> Any:
     """As polars hands it out, which has no zones of a fixed offset."""
-    return to_python(micros, replace(type, zone="UTC") if type.zone and fixed_offset(type.zone) is not None else type)
+    time = to_python(micros, type)
+    return time.astimezone(ZoneInfo("UTC")) if type.zone and fixed_offset(type.zone) is not None else time
 
 
 def as_text(cell: Any) -> str:
