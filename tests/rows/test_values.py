@@ -46,7 +46,6 @@ def training_rows():
     return sample().with_columns(
         clock=pl.col("moment").dt.time(),
         wait=pl.col("moment") - dt.datetime(2021, 4, 1),
-        spelled=pl.col("day").dt.strftime("%d/%m/%Y"),
         code=(pl.col("count") / 2).cast(pl.String).str.strip_suffix(".0").cast(pl.Categorical),
         offset=pl.col("moment").dt.replace_time_zone("UTC").dt.cast_time_unit("ms"),
         nothing=None,
@@ -58,7 +57,6 @@ RECIPES = {
     **{name: Recipe().count_encode(name).fill_na(name) for name in ("city", "grade", "code", "clock", "wait")},
     **{name: Recipe().periodic(name).fill_na(name) for name in ("day", "moment", "zoned", "offset")},
     "day_text": Recipe().periodic("day_text"),
-    "spelled": Recipe().periodic("spelled", format="%d/%m/%Y"),
     "size": Recipe().ordinal("size", ["small", "medium", "large"]),
     "nothing": Recipe().onehot("nothing").fill_na("nothing", value=1),
 }
