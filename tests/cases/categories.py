@@ -1,4 +1,6 @@
-from tests.cases.rows import FEATURES, NUMBERS, case, gap
+from tests.cases.rows import FEATURES, NUMBERS, TARGETS, TEXTS, case, gap
+
+TEXTS_AND_ISO = [*TEXTS, "day_text"]
 
 CASES = [
     case("onehot", FEATURES),
@@ -6,7 +8,11 @@ CASES = [
     case("target_encode", FEATURES, target="y"),
     case("target_encode", FEATURES, target="class"),
     case("target_encode", FEATURES, target="amount", weight="weight"),
+    case("onehot", TEXTS_AND_ISO, separator="e", max_categories=4),
+    case("categorize", FEATURES),
+    case("categorize", exclude=TARGETS, max_categories=3),
     case("count_encode", FEATURES),
+    case("count_encode", FEATURES, others=True),
     case("aggregate", NUMBERS, by="city"),
     case(
         "aggregate",

@@ -25,11 +25,11 @@ def test_every_combination_of_the_degree(make):
     assert columns(frame.tf.cross(["a", "b", "c", "d"], degree=3, drop=True)) == expected
 
 
-def test_missing_is_a_value_and_an_unseen_tuple_is_missing(make):
+def test_missing_is_a_value_and_an_unseen_tuple_is_other(make):
     train = make({"a": ["p", "p", None], "b": [1, 2, 1], "c": [True, True, False]}).tf.cross(["a", "b", "c"], degree=3)
     assert columns(train)["a_x_b_x_c"] == ["p_1_True", "p_2_True", "missing_1_False"]
     new = make({"a": [None, None, "q"], "b": [1, 2, 1], "c": [False, False, False]}).tf.apply(train.tf.recipe())
-    assert columns(new)["a_x_b_x_c"] == ["missing_1_False", None, None]
+    assert columns(new)["a_x_b_x_c"] == ["missing_1_False", "other", "other"]
 
 
 def test_the_two_ways_to_onehot_a_cross_agree(make):

@@ -10,6 +10,7 @@ import numpy as np
 
 from treefeat.errors import quote
 from treefeat.frames.plan import Expr, Plan
+from treefeat.frames.text import text_operations
 from treefeat.frames.text_dates import read_dates
 from treefeat.frames.types import (
     CODE,
@@ -27,9 +28,14 @@ from treefeat.frames.types import (
 )
 from treefeat.frames.values import DAY, as_numbers, fixed_offset
 
+TAG_BREAK = "\x1f"  # ASCII's unit separator
+
 
 class Column:
-    """`values` holds `held`: numbers of any width, text or categories, or microseconds as integers."""
+    """`values` holds `held`: numbers of any width, text or categories, or microseconds as integers.
+
+    A list of tags is held as one text, with `TAG_BREAK` between them.
+    """
 
     def __init__(self, plan: Plan, name: str, type: ColumnType, method: str) -> None:
         self.plan, self.name, self.method = plan, name, method
@@ -113,6 +119,8 @@ class Column:
             return (plan.cast(values, FLAG), FLAG) if arrived.kind == "boolean" else (values, arrived)
         if type.kind in TEXTS and arrived.kind in TEXTS:
             return values, arrived
+        if type.tags and arrived.tags:
+            return plan.let(text_operations(plan).join(values, TAG_BREAK)), TEXT
         if type.kind in DATES and arrived.kind in TEXTS:
             return self._text_dates(plan.cast(values, TEXT)), INTEGER
         if type.kind in DATES and arrived.kind in DATES:
@@ -153,7 +161,7 @@ class Column:
 
     def _refuse(self, values: Expr, fix: str) -> tuple[Expr, ColumnType]:
         """Fail on any value. A column of nothing but missing values passes, whatever its type."""
-        held = TEXT if self.type.kind in TEXTS else INTEGER if self.type.kind in TIMES else FLOAT
+        held = TEXT if self.type.kind in TEXTS or self.type.tags else INTEGER if self.type.kind in TIMES else FLOAT
         nothing = self.plan.when(values.is_null(), self.plan.lit(None, held))
         if self.arrived.kind == "empty":
             return nothing, held

@@ -13,7 +13,7 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from treefeat.frames.polars_types import column_type, polars_dtype
-from treefeat.frames.types import OTHER, ColumnType
+from treefeat.frames.types import OTHER, TAGS, ColumnType
 from treefeat.frames.values import level_text, time_zone
 
 
@@ -43,6 +43,8 @@ def _from_categorical(values: pd.Categorical) -> tuple[pl.Series, ColumnType]:
 
 
 def _from_arrow(array: Any) -> tuple[pl.Series, ColumnType]:
+    if _holds_tags(array.type):
+        return pl.Series(array), TAGS
     if pa.types.is_nested(array.type) or isinstance(array.type, pa.BaseExtensionType):
         return _opaque(np.asarray(array.is_valid()))
     zone = array.type.tz if pa.types.is_timestamp(array.type) else None
@@ -60,6 +62,12 @@ def _from_arrow(array: Any) -> tuple[pl.Series, ColumnType]:
     return series.cast(polars_dtype(type)), type
 
 
+def _holds_tags(type: Any) -> bool:
+    is_list = pa.types.is_list(type) or pa.types.is_large_list(type) or pa.types.is_fixed_size_list(type)
+    items = (pa.types.is_string, pa.types.is_large_string, pa.types.is_integer, pa.types.is_null)
+    return is_list and any(holds(type.value_type) for holds in items)
+
+
 def _from_mixed(column: pd.Series) -> tuple[pl.Series, ColumnType]:
     """Objects of several types. Text among them makes them all text, as a CSV reader would."""
     known = column.notna().to_numpy()
@@ -68,9 +76,12 @@ def _from_mixed(column: pd.Series) -> tuple[pl.Series, ColumnType]:
         text = [level_text(value) if present else None for value, present in zip(column, known, strict=True)]
         return _from_arrow(pa.array(text, pa.string()))
     try:
+        if types == {int} and all(abs(value) < 2**127 for value in column[known]):  # floats would merge long ids
+            series = pl.Series(column.where(known, None).tolist(), dtype=pl.Int128)
+            return series, column_type(series.dtype)
         if column.dtype == object and complex not in types:
             return from_pandas(column.where(known, np.nan).astype(float))
-    except (TypeError, ValueError):
+    except (TypeError, ValueError, OverflowError):
         pass
     return _opaque(known)
 

@@ -6,7 +6,7 @@ from functools import lru_cache
 
 import polars as pl
 
-from treefeat.frames.types import OTHER, ColumnType
+from treefeat.frames.types import OTHER, TAGS, TEXTS, ColumnType
 from treefeat.frames.values import fixed_offset
 
 _TYPES: dict[pl.DataType, ColumnType] = {
@@ -34,6 +34,8 @@ def column_type(dtype: pl.DataType) -> ColumnType:
         return ColumnType("duration", unit=dtype.time_unit)
     if isinstance(dtype, pl.Decimal):
         return ColumnType("float", 128)
+    if isinstance(dtype, pl.List | pl.Array):
+        return TAGS if column_type(dtype.inner).kind in (*TEXTS, "integer", "empty") else OTHER  # type: ignore[arg-type]
     return _TYPES.get(dtype) or (ColumnType("float", 16) if dtype.is_float() else OTHER)
 
 

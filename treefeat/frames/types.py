@@ -44,6 +44,7 @@ class ColumnType:
     levels: tuple[str, ...] | None = None  # None where a category's levels are open-ended
     ordered: bool = False
     complete: bool = False  # never missing, so pandas needs no nullable dtype
+    tags: bool = False  # of the kind "other": lists of text or of integers
 
     @property
     def scale(self) -> Literal["continuous", "ordered", "unordered"]:
@@ -51,7 +52,7 @@ class ColumnType:
         return "continuous" if self.kind not in TEXTS else "ordered" if self.ordered and self.levels else "unordered"
 
     def __str__(self) -> str:
-        return _PLURALS[self.kind] + (f" in the zone {self.zone}" if self.zone else "")
+        return "lists" if self.tags else _PLURALS[self.kind] + (f" in the zone {self.zone}" if self.zone else "")
 
 
 FLOAT = ColumnType("float")
@@ -64,6 +65,7 @@ BOOLEAN = ColumnType("boolean")
 TEXT = ColumnType("text")
 EMPTY = ColumnType("empty")
 OTHER = ColumnType("other")
+TAGS = ColumnType("other", tags=True)
 
 
 def integers_to(largest: int, *, complete: bool = False) -> ColumnType:

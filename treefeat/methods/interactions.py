@@ -35,8 +35,18 @@ class InteractionMethods(Chainable[Result]):
         >>> pl.DataFrame({"a": [6], "b": [3]}).tf.cross(["a", "b"], ops=["mul", "div"]).row(0, named=True)
         {'a': 6, 'b': 3, 'a_mul_b': 18.0, 'a_div_b': 2.0}
 
-        `ops`: "cat" (a joined category), "mul", "add", "sub", "div", or a dict of named functions of two
-        polars expressions. Numbers default to "mul", and all else to "cat". With `target`, only the `top`
-        most useful crosses of each operation are made.
+        Parameters
+        ----------
+        ops : str, list of str or dict of functions, optional
+            Any of "cat" (a joined category, in which a new combination is "other"), "mul", "add", "sub" and "div"; or
+            by name, functions of two polars expressions. Numbers default to "mul", and all else to "cat".
+        degree : int
+            How many columns go into each cross.
+        target : name, optional
+            The column that the crosses are ranked against, with `top`. The default is the one that `roles` named.
+        top : int, optional
+            Make only so many crosses of each operation: those that help most in predicting the target.
+        max_candidates : int
+            The most pairs that `top` may screen, over all operations. More is an error.
         """
         return self._add(Cross, locals())

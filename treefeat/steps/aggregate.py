@@ -4,20 +4,25 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterator, Sequence
-from typing import Any, Literal
+from typing import Literal, TypedDict
 
 from treefeat.core.data import Data, Offer
 from treefeat.core.settings import Count, Names
 from treefeat.core.step import Description, Feature, FittedStep, Read, Step
 from treefeat.errors import TreefeatError, listing, quote
 from treefeat.frames.types import FLOAT, NUMBERS, USABLE
-from treefeat.steps.shared.tuples import sort_tuples, tuple_code, tuple_query
+from treefeat.steps.shared.tuples import Tuples, sort_tuples, tuple_code, tuple_query
 
 Stat = Literal["mean", "median", "min", "max", "std", "sum", "count", "diff", "ratio"]  # as expressions name them
 _OF_ROW = ("diff", "ratio")  # the row against its group's mean
 
 
-class Aggregate(Step):
+class Groups(TypedDict):
+    groups: Tuples
+    stats: dict[str, dict[str, list[float | None]]]  # by column and statistic, a value for each group
+
+
+class Aggregate(Step[Groups]):
     verb = "aggregate"
     accepts = NUMBERS
 
@@ -42,7 +47,7 @@ class Aggregate(Step):
     def consults(self, offer: Offer, columns: Sequence[str]) -> list[str]:
         return list(self.by)
 
-    def fit(self, data: Data) -> dict[str, Any]:
+    def fit(self, data: Data) -> Groups:
         for name in self.by:
             data.expect(name, USABLE)
         stats = dict.fromkeys("mean" if stat in _OF_ROW else stat for stat in self.wanted)
@@ -60,10 +65,10 @@ class Aggregate(Step):
             },
         }
 
-    def reads(self, learned: dict[str, Any], sources: Sequence[str]) -> Sequence[str]:
+    def reads(self, learned: Groups, sources: Sequence[str]) -> Sequence[str]:
         return sources if set(self.wanted) & set(_OF_ROW) else self.by
 
-    def features(self, learned: dict[str, Any], read: Read) -> Iterator[Feature]:
+    def features(self, learned: Groups, read: Read) -> Iterator[Feature]:
         keys = [read(name) for name in self.by]
         plan = keys[0].plan
         group = plan.let(tuple_code(keys, learned["groups"]))
@@ -75,7 +80,7 @@ class Aggregate(Step):
                     value = plan.finite(own - value if stat == "diff" else own / value)
                 yield Feature(f"{name}_{stat}_by_{'_x_'.join(self.by)}", value, FLOAT, (name, *self.by))
 
-    def describe(self, fitted: FittedStep) -> Iterator[Description]:
+    def describe(self, fitted: FittedStep[Groups]) -> Iterator[Description]:
         groups = f"{len(fitted.learned['groups'][0]):,} groups of {listing(map(quote, self.by))}"
         return (([name], f"{listing(self.wanted)} in {groups}") for name in fitted.learned["stats"])
 

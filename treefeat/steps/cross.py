@@ -6,7 +6,7 @@ import math
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import reduce
 from itertools import combinations
-from typing import Any, Literal
+from typing import Any, Literal, NotRequired, TypedDict
 
 import numpy as np
 
@@ -25,12 +25,23 @@ from treefeat.frames.sql.dialects import Dialect
 from treefeat.frames.sql.plan import SqlPlan
 from treefeat.frames.types import DATES, FLOAT, NUMBERS, TEXTS, ColumnType
 from treefeat.frames.values import DAY, label
-from treefeat.steps.shared.tuples import sort_tuples, tuple_code, tuple_query
+from treefeat.steps.shared.tuples import Tuples, sort_tuples, tuple_code, tuple_query
 
 Op = Literal["cat", "mul", "add", "sub", "div"]
 
 
-class Cross(Step):
+class Crossing(TypedDict):
+    op: str
+    columns: list[str]
+    tuples: NotRequired[Tuples]  # the combinations that a joined category had in training
+    other: NotRequired[bool]  # it has a last level for any other combination
+
+
+class Crossings(TypedDict):
+    crosses: list[Crossing]
+
+
+class Cross(Step[Crossings]):
     verb = "cross"
 
     ops: Op | tuple[Op, ...] | Mapping[str, Function] | None
@@ -73,11 +84,15 @@ class Cross(Step):
             data = data.with_dates(data.columns)
             if all(data.types[name].kind in DATES for name in data.columns):
                 return data
+        # One column that was misread as text must not turn products into categories, nor be ranked by its levels.
+        lone_text = self.ops is None and sum(data.types[name].kind in TEXTS for name in data.columns) == 1
+        if (self.top or lone_text) and not data.context.quiet:
+            data.refuse_misread(data.columns)
         if all(map(self._joins, self._ops(data))):
             return data
         return data.expecting(data.columns, NUMBERS, 'Arithmetic needs numbers. To join categories, pass ops="cat".')
 
-    def fit(self, data: Data) -> dict[str, Any]:
+    def fit(self, data: Data) -> Crossings:
         names = data.columns
         if len(names) < self.degree:
             raise TreefeatError(f"degree={self.degree} needs as many columns, but got {listing(map(quote, names))}.")
@@ -88,11 +103,12 @@ class Cross(Step):
             chosen = {op: list(combinations(names, self.degree)) for op in ops}
         else:
             chosen = self._best(data, ops, self.top)
-        crosses: list[dict[str, Any]] = [{"op": op, "columns": list(group)} for op in ops for group in chosen[op]]
+        crosses: list[Crossing] = [{"op": op, "columns": list(group)} for op in ops for group in chosen[op]]
         joined = [cross for cross in crosses if self._joins(cross["op"])]
         queries = [tuple_query(data, cross["columns"], {"count": data.plan.count()}) for cross in joined]
         for cross, table in zip(joined, data.query(queries), strict=True):
             cross["tuples"], _ = sort_tuples(data, cross["columns"], table, self.max_levels)
+            cross["other"] = True
         return {"crosses": crosses}
 
     def _joins(self, op: Any) -> bool:
@@ -104,7 +120,7 @@ class Cross(Step):
         return list(dict.fromkeys((self.ops,) if isinstance(self.ops, str) else self.ops or (default,)))
 
     def _best(self, data: Data, ops: Sequence[str], top: int) -> dict[str, list[tuple[str, ...]]]:
-        names = data.columns
+        names = sorted(data.columns)  # so that the order they are given in settles no tie
         pairs = math.comb(len(names), 2) * len(ops)
         check_limit(pairs, "pairs would be screened", "max_candidates", self.max_candidates, "Select columns first")
         check_columns(min(top, math.comb(len(names), self.degree)) * len(ops), self.max_columns, "Lower top=")
@@ -131,16 +147,16 @@ class Cross(Step):
             return Operation(on_arrays(self.ops[op]), symmetric=False)
         return Operation(ARITHMETIC.get(op), symmetric=op in ("cat", "mul", "add"))
 
-    def features(self, learned: dict[str, Any], read: Read) -> Iterator[Feature]:
+    def features(self, learned: Crossings, read: Read) -> Iterator[Feature]:
         for cross in learned["crosses"]:
             names, op = tuple(cross["columns"]), cross["op"]
             columns = [read(name) for name in names]
             if "tuples" in cross:
-                yield Feature("_x_".join(names), *_join(columns, cross["tuples"]), names)
+                yield Feature("_x_".join(names), *_join(columns, cross["tuples"], cross.get("other", False)), names)
             else:
                 yield Feature(f"_{op}_".join(names), _combine(columns, self.functions[op]), FLOAT, names)
 
-    def describe(self, fitted: FittedStep) -> Iterator[Description]:
+    def describe(self, fitted: FittedStep[Crossings]) -> Iterator[Description]:
         for cross in fitted.learned["crosses"]:
             joined = f"{len(cross['tuples'][0]):,} combinations" if "tuples" in cross else ""
             yield cross["columns"], joined or cross["op"]
@@ -156,13 +172,14 @@ def _combine(columns: Sequence[Column], function: Function) -> Expr:
     return reduce(lambda a, b: plan.finite(plan.cast(function(a, b), FLOAT)), [c.number for c in columns])
 
 
-def _join(columns: Sequence[Column], tuples: list[list[Any]]) -> tuple[Expr, ColumnType]:
+def _join(columns: Sequence[Column], tuples: Tuples, other: bool) -> tuple[Expr, ColumnType]:
     spelled = []
     for column, values in zip(columns, tuples, strict=True):
         labels = {value: "missing" if value is None else label(value, column.type) for value in set(values)}
         spelled.append([labels[value] for value in values])
-    type = ColumnType("category", levels=tuple(distinct(map("_".join, zip(*spelled, strict=True)))))
-    return columns[0].plan.category(tuple_code(columns, tuples), type), type
+    levels, code = distinct(map("_".join, zip(*spelled, strict=True))), tuple_code(columns, tuples)
+    type = ColumnType("category", levels=(*levels, *distinct(["other"] * other, levels)))
+    return columns[0].plan.category(code.fill_null(len(levels)) if other else code, type), type
 
 
 def _check_function(name: str, function: Function) -> None:

@@ -2,25 +2,37 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
-from typing import Any, Literal
+from collections.abc import Iterator, Sequence
+from typing import Any, Literal, TypedDict
 
 import numpy as np
 
 from treefeat.algorithms.arrays import Floats
-from treefeat.core.data import Data
-from treefeat.core.limits import check_levels
+from treefeat.core.data import Data, Offer
+from treefeat.core.limits import check_cells, check_levels
 from treefeat.core.settings import Amount, Count, Several
 from treefeat.core.step import ColumnStep, Feature, Read
 from treefeat.errors import TreefeatError, quote
 from treefeat.frames.column import Column
+from treefeat.frames.frame import EagerFrame
 from treefeat.frames.plan import Expr
-from treefeat.frames.types import FLOAT, INTEGER, ColumnType
+from treefeat.frames.types import FLOAT, ColumnType
+from treefeat.steps.shared.out_of_fold import OutOfFold, check_some_weight, groups_of, outcomes
 
 _SMOOTHING_ROWS = (1.0, 1000.0)  # the least and the most that "auto" chooses
+_CELLS_PER_MEAN = 40  # summed, listed and saved, a mean takes the memory of so many numbers in a frame
+
+Encoding = TypedDict(
+    "Encoding", {"suffix": str, "class": int | None, "prior": float, "smoothing": float, "means": list[float]}
+)
 
 
-class TargetEncode(ColumnStep):
+class Means(TypedDict):
+    levels: list[Any]
+    encodings: list[Encoding]  # one, or one for each class beyond two
+
+
+class TargetEncode(ColumnStep[Means]):
     verb = "target_encode"
     supervised = True
 
@@ -29,74 +41,68 @@ class TargetEncode(ColumnStep):
     max_levels: Count
     max_cells: Count
 
-    def fit_column(self, data: Data, name: str) -> dict[str, Any]:
-        keys, counts, sums = data.target_sums(data.column(name).values, squares=True)
+    def consults(self, offer: Offer, columns: Sequence[str]) -> list[str]:
+        return groups_of(offer)
+
+    def fit(self, data: Data) -> dict[str, Means]:
+        if (classes := data.target.n_classes) > 2:
+            for name in data.columns:
+                data.levels([name], lambda name, count: self._check_means(name, count, classes))
+            check_cells(
+                self, data.frame.height if isinstance(data.frame, EagerFrame) else 0, classes * len(data.columns)
+            )
+        return super().fit(data)
+
+    def _check_means(self, name: str, levels: int, classes: int) -> None:
+        if levels * classes * _CELLS_PER_MEAN > self.max_cells:
+            raise TreefeatError(
+                f"the {levels:,} levels of {quote(name)} by {classes:,} classes make {levels * classes:,} means, and "
+                f"the limit of {self.max_cells:,} cells allows {self.max_cells // _CELLS_PER_MEAN:,}. Pool the rare "
+                "levels or classes, use count_encode, or raise max_cells=."
+            )
+
+    def fit_column(self, data: Data, name: str) -> Means:
+        keys, _, sums = data.target_sums(data.column(name).values, squares=True)
         check_levels(name, len(keys), self.max_levels)
         data.note_spellings(name, keys)
-        target = data.target
-        weights = sums.sum(axis=1) if target.classes else sums[:, 0]
-        if not weights.sum():
-            raise TreefeatError(f"no row has both a value of {quote(self.target)} and some weight.")
-        if target.classes:  # an indicator is its own square
-            codes = range(target.n_classes) if target.n_classes > 2 else [1]
-            moments = {code: (sums[:, code], sums[:, code]) for code in codes}
-        else:
-            moments = {0: (sums[:, 1], sums[:, 2])}
+        weights = sums.sum(axis=1) if data.target.classes else sums[:, 0]
+        check_some_weight(data, weights.sum())
         levels = [key for key in keys if key is not None]
-        row_weight = 1.0 if self.weight is None else weights.sum() / sum(counts)
-        encodings = []
-        for code, (totals, squares) in moments.items():
-            prior = totals.sum() / weights.sum()
-            rows = (
-                _smoothing(weights / row_weight, totals / row_weight, squares / row_weight)
-                if self.smoothing == "auto"
-                else self.smoothing
-            )
-            smoothing = max(float(rows) * row_weight, 1e-12)
-            means = (totals + smoothing * prior) / (weights + smoothing)
-            center = 0.0 if target.classes else data.center
+        encodings: list[Encoding] = []
+        for suffix, code in outcomes(data.target, "target").items():
+            totals, squares = sums[:, 1:].T if code is None else (sums[:, code], sums[:, code])  # 0 and 1 are squares
+            prior, center = totals.sum() / weights.sum(), data.center if code is None else 0.0
+            rows = _smoothing(weights, totals, squares) if self.smoothing == "auto" else self.smoothing
+            smoothing = max(float(rows), 1e-12)
+            means = center + (totals + smoothing * prior) / (weights + smoothing)
             encodings.append({
-                "suffix": f"target_{target.labels[code]}" if target.n_classes > 2 else "target",
-                "class": code if target.classes else None,
+                "suffix": suffix,
+                "class": code,
                 "prior": center + prior,
                 "smoothing": smoothing,
-                "means": (center + means[: len(levels)]).tolist(),
+                "means": means[: len(levels)].tolist(),
             })  # fmt: skip
         return {"levels": levels, "encodings": encodings}
 
-    def column_features(self, learned: Any, column: Column) -> Iterator[tuple[str, Expr, ColumnType]]:
+    def column_features(self, learned: Means, column: Column) -> Iterator[tuple[str, Expr, ColumnType]]:
         code = column.plan.let(column.code_or_next(learned["levels"]))
         for each in learned["encodings"]:
             yield each["suffix"], column.plan.take(code, [*each["means"], each["prior"]], FLOAT), FLOAT
 
-    def training_features(self, learned: dict[str, Any], read: Read, data: Data) -> Iterator[Feature]:
-        """A row's own target must not reach its value, so it is encoded from the other folds.
-
-        The folds and their sums are part of the same plan. They agree however a lazy plan orders its rows.
-        """
-        target = read(data.target.name)
-        plan = target.plan
-        y = plan.let(data.target.encode(target))
-        weight = plan.lit(1.0, FLOAT) if self.weight is None else read(self.weight).number / data.weight_unit
-        weight = plan.let(plan.when(y.is_not_null(), weight, plan.lit(0.0, FLOAT)))
-        fold = plan.let(plan.random_fold(self.folds, self.seed))
+    def training_features(self, learned: dict[str, Means], read: Read, data: Data) -> Iterator[Feature]:
+        others = OutOfFold(data, read, self.folds)
         for name, about in learned.items():
             column = read(name)
-            code = plan.let(column.code(about["levels"]))
-            cell = plan.let(plan.cast(code, INTEGER) * self.folds + fold)
-            others = plan.let(plan.sum_over(weight, code) - plan.sum_over(weight, cell))
+            code = column.code(about["levels"])
+            weight = others.sum(others.weight, code)
             for each in about["encodings"]:
-                value = y if each["class"] is None else plan.cast(y == each["class"], FLOAT)
-                excess = plan.let(((value - each["prior"]) * weight).fill_null(0.0))
-                total = plan.sum_over(excess, code) - plan.sum_over(excess, cell)
-                # Where the other folds lack the level, rounding must not leave a trace of the row's target.
-                lift = plan.when(
-                    others > each["smoothing"] * 1e-9 + 1e-9, total / (others + each["smoothing"]), plan.lit(0.0, FLOAT)
+                excess = others.sum(others.excess(each["class"], each["prior"]), code)
+                encoded = column.plan.when(
+                    ~column.missing, others.lift(excess, weight, each["smoothing"]) + each["prior"]
                 )
-                encoded = plan.when(~column.missing, lift + each["prior"])
                 yield Feature(f"{name}_{each['suffix']}", encoded, FLOAT, (name,))
 
-    def describe_column(self, learned: Any, type: ColumnType) -> str:
+    def describe_column(self, learned: Means, type: ColumnType) -> str:
         return f"means of {len(learned['levels']):,} levels, smoothing {learned['encodings'][0]['smoothing']:.3g}"
 
 

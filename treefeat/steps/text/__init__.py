@@ -1,0 +1,1 @@
+"""Counts, word flags and a linear score of free text."""

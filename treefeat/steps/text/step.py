@@ -1,0 +1,159 @@
+"""The `text` step."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Sequence
+from typing import NotRequired, TypedDict
+
+import numpy as np
+
+from treefeat.core.data import Data, Offer
+from treefeat.core.limits import check_columns
+from treefeat.core.settings import Count, Whole
+from treefeat.core.step import ColumnStep, Feature, Read
+from treefeat.errors import listing, quote
+from treefeat.frames.column import Column
+from treefeat.frames.plan import Expr, Plan
+from treefeat.frames.text import characters, text_operations
+from treefeat.frames.types import CODE, FLAG, FLOAT, TEXTS, ColumnType
+from treefeat.steps.shared.out_of_fold import OutOfFold, group_fold, groups_of, outcomes
+from treefeat.steps.text.corpus import FOLDS, MOST_CLASSES, Corpus, Weights
+from treefeat.steps.text.terms import Spelling, Vocabulary, encoded, is_word, spelling_for, words_of
+
+_SAMPLE_ROWS = 200_000
+_SMOOTHING_ROWS = 1.0  # of a common text's own mean, towards the score of its words
+_SHOWN_TERMS = 8
+
+
+class Score(TypedDict):
+    suffix: str
+    outcome: int | None
+    prior: float
+    weights: Weights
+
+
+class Words(TypedDict):
+    spelling: NotRequired[Spelling]
+    vocabulary: NotRequired[Vocabulary]
+    scores: list[Score]
+    flagged: list[str]
+
+
+class Text(ColumnStep[Words]):
+    verb = "text"
+    accepts = TEXTS
+
+    top: Whole
+    max_terms: Count
+    max_columns: Count
+    max_cells: Count
+
+    def consults(self, offer: Offer, columns: Sequence[str]) -> list[str]:
+        return groups_of(offer)
+
+    def fit(self, data: Data) -> dict[str, Words]:
+        check_columns(self.top * len(data.columns), self.max_columns, "Lower top=")
+        return super().fit(data)
+
+    def _corpus(self, data: Data, name: str) -> Corpus:
+        """The training features need it again, so it is kept with the plan of this fit."""
+        return data.plan.shared(name, Corpus, lambda: Corpus(data, data.sample(_SAMPLE_ROWS), name, self.max_terms))
+
+    def fit_column(self, data: Data, name: str) -> Words:
+        if self.target is None and not self.top:
+            return {"scores": [], "flagged": []}
+        wanted = {} if self.target is None else outcomes(data.target, "score", MOST_CLASSES)
+        corpus = self._corpus(data, name)
+        ranked = corpus.terms
+        if wanted and self.top and ranked:
+            ranked = [ranked[at] for at in np.argsort(-corpus.strengths().astype(np.float32), kind="stable")]
+        flagged = [term for term in ranked if is_word(term) and any(map(str.isalnum, term))][: self.top]
+        if not wanted:
+            return {"spelling": spelling_for(corpus.terms), "scores": [], "flagged": flagged}
+        nothing: Weights = {"unit": 1.0, "multiples": []}
+        scores: list[Score] = [
+            {
+                "suffix": suffix,
+                "outcome": code,
+                "prior": corpus.prior(code),
+                "weights": corpus.weights(code) if ranked else nothing,
+            }
+            for suffix, code in wanted.items()
+        ]
+        return {"spelling": corpus.spelling, "vocabulary": corpus.vocabulary, "scores": scores, "flagged": flagged}
+
+    def column_features(self, learned: Words, column: Column) -> Iterator[tuple[str, Expr, ColumnType]]:
+        return _features(learned, column, lambda score, codes, root: _lift(column.plan, codes, score["weights"]) / root)
+
+    def training_features(self, learned: dict[str, Words], read: Read, data: Data) -> Iterator[Feature]:
+        for name, about in learned.items():
+            for suffix, expr, type in _features(about, read(name), self._held_out(name, read, data)):
+                yield Feature(f"{name}_{suffix}", expr, type, (name,))
+
+    def _held_out(self, name: str, read: Read, data: Data) -> Scorer:
+        """A row's fold follows from its group or else its text, so it is the same in the sample and in any engine."""
+        plan = read(name).plan
+
+        def scorer(score: Score, codes: Expr, root: Expr) -> Expr:
+            corpus, by_group = self._corpus(data, name), group_fold(data, read, FOLDS)
+            key = plan.shared(name, "key", lambda: plan.let(text_operations(plan).total(codes, corpus.marks)))
+            fold = plan.let(key % FOLDS if by_group is None else by_group.fill_null(key % FOLDS))
+            lift, *rest = (_lift(plan, codes, weights) for weights in corpus.fold_weights(score["outcome"]))
+            for number, each in enumerate(rest, 1):
+                lift = plan.when(fold == number, each, lift)
+            lift = plan.let(lift / root)
+            if by_group is not None or not corpus.has_common_texts:
+                return lift
+            # A new row with a common text is scored by weights that have seen that text. So its other rows count here.
+            others = OutOfFold(data, read, FOLDS)
+            excess = others.sum(others.excess(score["outcome"], lift + score["prior"]), key)
+            own = others.lift(excess, others.sum(others.weight, key), _SMOOTHING_ROWS)
+            return plan.when(others.copied(key), lift, lift + own)
+
+        return scorer
+
+    def describe_column(self, learned: Words, type: ColumnType) -> str:
+        parts = [_heaviest(score, learned["vocabulary"]["terms"]) for score in learned["scores"]]
+        parts += [f"flags for {listing(map(quote, learned['flagged']))}"] * bool(learned["flagged"])
+        return "; ".join(parts) or "counts"
+
+
+Scorer = Callable[[Score, Expr, Expr], Expr]  # how far a text lies above the prior, from its codes and their divisor
+
+
+def _features(learned: Words, column: Column, scorer: Scorer) -> Iterator[tuple[str, Expr, ColumnType]]:
+    plan, operations = column.plan, text_operations(column.plan)
+    text = plan.let(column.text)
+    yield "length", plan.cast(text.str.len_chars(), CODE), CODE
+    yield "words", operations.count(text, f"[^{characters.SPACES}]+"), CODE
+    for counted in (characters.capitals, characters.digits, characters.punctuation):
+        yield counted.__name__, operations.count(text, f"[{counted()}]"), CODE
+    if "spelling" not in learned:
+        return
+    words = words_of(plan, text, learned["spelling"])
+    if learned["scores"] and learned["vocabulary"]["terms"]:
+        codes, size = encoded(plan, words, learned["vocabulary"])
+        root = plan.let((plan.cast(size, FLOAT) + 1.0).sqrt())
+        yield from (
+            (score["suffix"], scorer(score, codes, root) + score["prior"], FLOAT) for score in learned["scores"]
+        )
+    else:
+        for score in learned["scores"]:
+            yield score["suffix"], plan.when(~column.missing, plan.lit(score["prior"], FLOAT)), FLOAT
+    if learned["flagged"]:
+        found = plan.let(operations.codes(words, learned["flagged"]))
+        for code, word in enumerate(learned["flagged"]):
+            yield f"has_{word}", plan.cast(operations.has(found, code), FLAG), FLAG
+
+
+def _lift(plan: Plan, codes: Expr, weights: Weights) -> Expr:
+    return plan.cast(text_operations(plan).total(codes, weights["multiples"]), FLOAT) * weights["unit"]
+
+
+def _heaviest(score: Score, terms: Sequence[str]) -> str:
+    weights = np.array(score["weights"]["multiples"][: len(terms)])
+    up, down = (
+        listing(quote(terms[at]) for at in np.argsort(-each, kind="stable")[:_SHOWN_TERMS] if each[at] > 0) or "nothing"
+        for each in (weights, -weights)
+    )
+    return f"{score['suffix']} of {len(terms):,} terms: raised most by {up}, and lowered most by {down}"
