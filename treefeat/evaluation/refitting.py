@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Iterator, Sequence
+from dataclasses import replace
 
 from treefeat.core.data import Context
 from treefeat.core.step import FittedStep, FrameStep, Step, flatten
@@ -17,14 +18,28 @@ def refit(
 ) -> tuple[list[FittedStep], Frame]:
     """Fit the same steps on other rows. Only the kind of each target carries over from the first fit."""
     refitted: list[FittedStep] = []
+    for position in range(len(steps)):
+        refitted, frame = refit_step(steps, position, frame, refitted, Context(hidden), draw)
+    return refitted, frame
+
+
+def refit_step(
+    steps: Sequence[FittedStep],
+    position: int,
+    frame: Frame,
+    earlier: Sequence[FittedStep],
+    context: Context,
+    draw: int | None,
+) -> tuple[list[FittedStep], Frame]:
+    """Fit one of the steps on other rows, which the `earlier` ones made. Returns those with what it added."""
+    template, refitted = steps[position], list(earlier)
+    step = template.template if draw is None else template.template.redrawn(draw)
+    later = {name for each in steps[position + 1 :] for name in _named(each.template)}
     targets = [each.step.target for each in steps if each.step.target is not None]
-    for position, template in enumerate(steps):
-        step = template.template if draw is None else template.template.redrawn(draw)
-        later = {name for each in steps[position + 1 :] for name in _named(each.template)}
-        context = Context(hidden, later, template.target, quiet=True, targets=targets)
-        for each in (*_placeholders(step, steps[:position], frame), step):
-            fitted, frame = fit_step(each, frame, refitted, context)
-            refitted.append(fitted)
+    context = replace(context, protected=later, target=template.target, quiet=True, targets=targets)
+    for each in (*_placeholders(step, steps[:position], frame), step):
+        fitted, frame = fit_step(each, frame, refitted, context)
+        refitted.append(fitted)
     return refitted, frame
 
 
