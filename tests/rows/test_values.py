@@ -27,7 +27,7 @@ MISSING = [None, math.nan, np.float32("nan"), pd.NA, pd.NaT, np.datetime64("NaT"
 NUMBERS = [
     3, 2.5, 1e-7, 1.5e-5, 1e20, True, np.bool_(False), np.int8(-3), np.uint8(200), np.uint64(2**64 - 1),
     np.float16(0.7), np.float32(0.7), np.float64(0.7), Decimal("1.50"), Decimal(3), 2**53 + 1, 2**63, -(2**63), 2**64,
-    -(10**30), 10**400,
+    -(10**30), 10**40, 10**400,
 ]  # fmt: skip
 TEXTS = [
     "Oslo", np.str_("Oslo"), City.OSLO, "3", "", " Large ", "2021-03-15", "2021-02-30", "2021-03-28 02:30",
@@ -40,6 +40,7 @@ TIMES = [
     dt.datetime(2021, 3, 15, 23, tzinfo=dt.UTC), dt.time(1, 2, 3, 4), dt.timedelta(days=-1, microseconds=1),
     pd.Timedelta("36h"), np.timedelta64(90, "s"),
 ]  # fmt: skip
+LISTS = [[], ["Oslo", None, "x"], ("large",), {"Oslo"}, [1, 2], np.array([1, 2]), [0.5], ["Oslo", 1], {"Oslo": 1}]
 
 
 def training_rows():
@@ -48,6 +49,7 @@ def training_rows():
         wait=pl.col("moment") - dt.datetime(2021, 4, 1),
         code=(pl.col("count") / 2).cast(pl.String).str.strip_suffix(".0").cast(pl.Categorical),
         offset=pl.col("moment").dt.replace_time_zone("UTC").dt.cast_time_unit("ms"),
+        tags=pl.concat_list("city", "size"),
         nothing=None,
     )
 
@@ -58,6 +60,7 @@ RECIPES = {
     **{name: Recipe().periodic(name).fill_na(name) for name in ("day", "moment", "zoned", "offset")},
     "day_text": Recipe().periodic("day_text"),
     "size": Recipe().ordinal("size", ["small", "medium", "large"]),
+    "tags": Recipe().onehot("tags"),
     "nothing": Recipe().onehot("nothing").fill_na("nothing", value=1),
 }
 
@@ -66,7 +69,7 @@ RECIPES = {
 @pytest.mark.parametrize("name", RECIPES)
 def test_any_value_in_any_column(name):
     paths = Paths(RECIPES[name].fit(training_rows().select(name)))
-    for value in [*MISSING, *NUMBERS, *TEXTS, *TIMES]:
+    for value in [*MISSING, *NUMBERS, *TEXTS, *TIMES, *LISTS]:
         paths.check({name: value})
         paths.check({name: None})  # it runs the function that was built for the value before it
 

@@ -25,8 +25,7 @@ def refuse_after_fork() -> None:
         raise TreefeatError(
             "this process was forked after polars had started its threads, so a frame would hang here. Start workers "
             'with multiprocessing.get_context("spawn"), or fork before any frame is used: treefeat.load uses none. '
-            "Rows given as dicts work in any process, unless the recipe calls code of your own or a value is no "
-            "number, text or time."
+            "A dict of plain values works in any process, unless the recipe calls code of your own."
         )
     _Polars.used = True
 

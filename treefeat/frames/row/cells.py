@@ -3,9 +3,8 @@
 from __future__ import annotations
 
 import datetime as dt
-import math
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import replace
 from decimal import Decimal
 from typing import Any
@@ -15,12 +14,12 @@ import numpy as np
 import pandas as pd
 
 from treefeat.frames.row.dates import EPOCH, MICROSECOND
-from treefeat.frames.types import BOOLEAN, EMPTY, FLOAT, FLOAT32, INTEGER, TEXT, TEXTS, ColumnType
+from treefeat.frames.types import BOOLEAN, EMPTY, FLOAT, FLOAT32, INTEGER, OTHER, TAGS, TEXT, TEXTS, ColumnType
 from treefeat.frames.values import DAY, fixed_offset, to_python
 
 HUGE = ColumnType("integer", 2048)  # holds the whole part of any float
 _DATE, _DATETIME, _TIME, _DURATION = (ColumnType(kind) for kind in ("date", "datetime", "time", "duration"))
-_DECIMAL, _UNSIGNED = ColumnType("float", 128), ColumnType("integer", signed=False)
+_DECIMAL, _UNSIGNED, _LONG = ColumnType("float", 128), ColumnType("integer", signed=False), ColumnType("integer", 128)
 _EXACT = 2**53  # every integer up to this is also a float
 _LARGEST = int(np.finfo(float).max)
 
@@ -63,13 +62,23 @@ def read(value: Any) -> tuple[ColumnType | None, Any]:
         return _read_numpy(value)
     if isinstance(value, Decimal):
         return (EMPTY, None) if value.is_nan() else (_DECIMAL, float(value))
-    return None, None
+    if isinstance(value, list | tuple | set) or (isinstance(value, np.ndarray) and value.ndim == 1):
+        return _read_list(value)
+    return (OTHER, value) if isinstance(value, dict) else (None, None)
 
 
 def _read_integer(value: int) -> tuple[ColumnType, Any]:
     if -(2**63) <= value < 2**64:
         return INTEGER if value < 2**63 else _UNSIGNED, value
-    return FLOAT, float(value) if abs(value) <= _LARGEST else math.inf if value > 0 else -math.inf
+    if abs(value) < 2**127:
+        return _LONG, value
+    return (FLOAT, float(value)) if abs(value) <= _LARGEST else (OTHER, value)
+
+
+def _read_list(items: Iterable[Any]) -> tuple[ColumnType, Any]:
+    found = [read(item) for item in items]
+    kinds = {type and type.kind for type, _ in found} - {"empty"}
+    return TAGS if kinds <= {"text"} or kinds == {"integer"} else OTHER, [value for _, value in found]
 
 
 def _read_time(value: dt.date | dt.time | dt.timedelta) -> tuple[ColumnType | None, Any]:

@@ -13,7 +13,6 @@ from treefeat.frames.forks import refuse_after_fork
 from treefeat.frames.frame import Frame
 from treefeat.frames.pandas_columns import from_pandas
 from treefeat.frames.polars_frames import PolarsFrame
-from treefeat.frames.row.cells import read
 
 _DTYPES = {str: pl.String(), float: pl.Float64(), bool: pl.Boolean(), dt.date: pl.Date(), type(None): pl.Null()}
 _INTEGER, _DATETIME = pl.Int64(), pl.Datetime("us")
@@ -25,15 +24,10 @@ def _plain_dtype(value: Any) -> pl.DataType | None:
     return _DATETIME if type(value) is dt.datetime and not value.tzinfo else _DTYPES.get(type(value))
 
 
-def _in_range(value: Any) -> Any:
-    """pandas fails on an integer that no float holds."""
-    return read(value)[1] if isinstance(value, int) and value.bit_length() > 64 else value
-
-
 def row_frame(row: Mapping[Any, Any]) -> PolarsFrame:
     """Python's own values are converted in one call, and any others as pandas would hold them."""
     refuse_after_fork()
-    values = {str(key): _in_range(value) for key, value in row.items()}
+    values = {str(key): value for key, value in row.items()}
     dtypes = {name: _plain_dtype(value) for name, value in values.items()}
     others = [name for name, dtype in dtypes.items() if dtype is None]
     cells = [None if dtypes[name] is None else value for name, value in values.items()]

@@ -20,8 +20,20 @@ from treefeat.errors import TreefeatError
 from treefeat.frames.plan import Plan
 from treefeat.frames.row import cells, dates, floats
 from treefeat.frames.row.expression import Py, Span
-from treefeat.frames.types import BOOLEAN, CODE, EMPTY, FLOAT, FLOAT32, INTEGER, TEXT, TEXTS, TIMES, ColumnType
-from treefeat.frames.types import integers_to as narrowest
+from treefeat.frames.types import (
+    BOOLEAN,
+    CODE,
+    EMPTY,
+    FLOAT,
+    FLOAT32,
+    INTEGER,
+    NUMBERS,
+    TEXT,
+    TEXTS,
+    TIMES,
+    ColumnType,
+    integers_to,
+)
 from treefeat.frames.values import DAY
 
 RowFunction = Callable[[Mapping[str, Any]], dict[str, Any]]
@@ -170,7 +182,7 @@ class RowPlan(Plan):
             text = f"({float(value)!r})" if math.isfinite(value) else self.bind(value)
             return Py(self, text, FLOAT, nan=math.isnan(value), constant=value)
         if isinstance(value, int):
-            type = narrowest(value) if value.bit_length() < 64 else ColumnType("integer", 256)
+            type = integers_to(value) if value.bit_length() < 64 else ColumnType("integer", 256)
             return Py(self, f"({int(value)})", type, span=(value, value), constant=value)
         raise NotImplementedError(f"an operand of {value.__class__}")
 
@@ -198,7 +210,7 @@ class RowPlan(Plan):
         return self.column(self._place(expr)) if expr.depth else expr
 
     def put(self, name: str, expr: Any, type: ColumnType) -> None:
-        super().put(name, expr if type.kind in TIMES or type.kind == "empty" else self.cast(expr, _held(type)), type)
+        super().put(name, self.cast(expr, _held(type)) if type.kind in NUMBERS | TEXTS else expr, type)
 
     def _place(self, expr: Any, note: str = "") -> str:
         """Equal source is computed once."""
@@ -297,7 +309,7 @@ class RowPlan(Plan):
 
     def bin(self, x: Any, edges: Sequence[float]) -> Any:
         template = f"{self.bind(bisect_right)}({self.bind(tuple(edges))}, {{0}})"
-        return self.code(template, narrowest(len(edges)), x, span=(0, len(edges)))
+        return self.code(template, integers_to(len(edges)), x, span=(0, len(edges)))
 
     def lookup(self, x: Any, type: ColumnType, levels: Sequence[Any]) -> Any:
         positions = {level: position for position, level in enumerate(levels)}
