@@ -72,3 +72,8 @@ def test_a_message_stays_short_whatever_the_cell(make):
     with pytest.raises(TreefeatError) as failure:
         make({"x": ["a" * 10**7, "b"]}).tf.rescale("x")
     assert len(str(failure.value)) < 500
+
+
+def test_a_target_whose_squares_overflow(make):
+    with pytest.raises(TreefeatError, match=r'the target "y" holds numbers beyond 1e\+150'):
+        make({"k": ["a", "b"], "y": [1e308, -1.0]}).tf.target_encode("k", target="y")

@@ -15,6 +15,7 @@ from treefeat.frames.values import label, to_plan_value
 
 MOST_INTEGER_CLASSES = 10
 MOST_CLASSES = 1_000
+_LARGEST = 1e150  # beyond it, squares overflow
 
 
 @dataclass(frozen=True)
@@ -84,6 +85,8 @@ def _number_classes(data: Statistics, name: str, task: str | None) -> list[Any] 
         return []
     if float("inf") in (-low, high):
         raise TreefeatError(f"the target {quote(name)} holds infinity. Make those values missing, or finite.")
+    if max(-low, high) > _LARGEST:
+        raise TreefeatError(f"the target {quote(name)} holds numbers beyond {_LARGEST:g}. Rescale it.")
     if task == "regression":
         return None
     if whole and high - low == 1:
