@@ -14,7 +14,7 @@ from sklearn.tree import DecisionTreeRegressor
 
 from tests.datasets import births, credit
 from tests.frames import columns, score
-from treefeat import Recipe, TreefeatError, TreefeatWarning
+from treefeat import Recipe, TreefeatError
 from treefeat.evaluation.comparison import verdict
 from treefeat.modelling.folds import Fold
 
@@ -34,7 +34,7 @@ class Spy(RegressorMixin, BaseEstimator):
 
     seen = []  # noqa: RUF012
 
-    def fit(self, x, y):
+    def fit(self, x, y, sample_weight=None):
         self.train_ = x
         return self
 
@@ -219,14 +219,6 @@ def test_rows_sorted_by_date_go_forward_in_time(make, days):
     assert all(train["t"].max() < test["t"].min() for train, test in seen)
 
 
-def test_shuffling_dates_warns_unless_it_is_meant(make):
-    frame = make({"t": DAYS[1::2] + DAYS[::2], "y": np.arange(120.0)})
-    with pytest.warns(TreefeatWarning, match='Pass time="t"'):
-        assert folds_seen(frame)[1] == "shuffled"
-    assert folds_seen(frame, time=False)[1] == "shuffled"
-    assert all(train["t"].max() < test["t"].min() for train, test in folds_seen(frame, time="t")[0])
-
-
 def test_groups_are_never_split(make):
     frame = make({"g": [f"g{i % 12}" for i in range(120)], "copy": np.arange(120) % 12, "y": np.arange(120.0)})
     seen, split = folds_seen(frame, groups="g")
@@ -295,7 +287,7 @@ def test_an_estimator_takes_text_dates_and_early_stopping():
     ({"model": "forest"}, "Pass an estimator"),
     ({"model": LogisticRegression()}, "the target holds a quantity"),
     ({"calibrate": True}, "is for classes"),
-    ({"time": "a", "groups": "b"}, "Pass one"),
+    ({"time": "a", "cv": KFold(2)}, "Pass one"),
     ({"offset": "y"}, "cannot also be the offset"),
     ({"compare": [Recipe()]}, "takes a dict"),
 ])  # fmt: skip

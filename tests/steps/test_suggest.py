@@ -161,8 +161,7 @@ def test_time_goes_forward_whatever_the_row_order():
     frame = daily(4 * (pl.col("date").dt.weekday() == 3)).sample(fraction=1, shuffle=True, seed=0)
     assert "date_weekday" in frame.tf.suggest("y", time="date").columns
     assert "date_weekday" in frame.tf.suggest("y", time=False).columns
-    with pytest.warns(TreefeatWarning, match='Pass time="date"'):
-        frame.tf.suggest("y")
+    assert frame.tf.suggest("y").equals(frame.tf.suggest("y", time="date"))
 
 
 def test_noise_changes_nothing():
@@ -212,7 +211,6 @@ def test_too_few_rows_change_nothing():
     [
         ({"top": 0}, "top=0"),
         ({"time_budget": -1}, "positive number of seconds"),
-        ({"time": "a", "groups": "b"}, "Pass one of them"),
         ({"time": "y"}, "cannot also order"),
         ({"keep": "z"}, 'no column "z"'),
         ({"groups": "z"}, 'no column "z"'),

@@ -4,49 +4,78 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
-from itertools import product
 from typing import Any
 
 import numpy as np
 
 from treefeat.algorithms.arrays import Floats, Fold
-from treefeat.core.progress import progress
-from treefeat.evaluation.experiment import Experiment, FittedFold
+from treefeat.core.target import Target
+from treefeat.errors import TreefeatError, quote
+from treefeat.evaluation.cross_validation import CrossValidation
+from treefeat.evaluation.experiment import Experiment
 from treefeat.evaluation.feature_sets import Steps
+from treefeat.evaluation.fitted_fold import FittedFold
 from treefeat.frames.frame import Table
-from treefeat.modelling.metrics import named_metrics
-from treefeat.modelling.models import named_models
+from treefeat.modelling.metrics import Metric, named_metrics
+from treefeat.modelling.models import gives_probabilities, named_models
 
 SIGNIFICANCE = 0.05  # for each of the two directions
 
 
 def compare_feature_sets(experiment: Experiment, sets: Mapping[str, Steps], model: Any, scoring: Any) -> Table:
-    models, metrics = named_models(model), named_metrics(scoring, experiment.target.n_classes)
-    scores: dict[tuple[str, str, str], list[float]] = defaultdict(list)
-    for features, fold in progress(list(product(sets, experiment.folds)), "evaluate"):
-        fitted = FittedFold(experiment, sets[features], fold, models)
-        for name in models:
-            predicted = fitted.predict(name)
-            for metric in metrics:
-                scores[features, name, metric].append(metrics[metric].score(fitted.test, predicted))
+    models, metrics = named_models(model), named_metrics(scoring, experiment.target)
+    undefined = undefined_scores(experiment, models, metrics, refuse=scoring is not None)
+    validation = CrossValidation(experiment, sets, models, metrics)
+
+    def score(fitted: FittedFold) -> dict[tuple[str, str], float]:
+        predicted = {name: fitted.predict(name) for name in fitted.models}
+        pairs = [(name, metric) for name in predicted for metric in metrics if (name, metric) not in undefined]
+        return {(name, metric): metrics[metric].score(fitted.test, predicted[name]) for name, metric in pairs}
+
+    scores = validation.each(score, "evaluate")
     table: Table = defaultdict(list)
     first = next(iter(sets))
-    for (features, name, metric), values in scores.items():
-        delta = np.subtract(values, scores[first, name, metric])
-        gain = delta if metrics[metric].higher_is_better else -delta
-        row = {
-            "features": features,
-            "model": str(name),
-            "metric": str(metric),
-            **dict(zip(("mean", "std"), _mean_and_std(np.array(values)), strict=True)),
-            **dict(zip(("delta", "delta_std"), _mean_and_std(delta), strict=True)),
-            "verdict": None if features == first else verdict(gain, experiment.folds),
-            "split": experiment.split,
-            "refitted": len(sets[features]),
-        }
-        for column, value in row.items():
-            table[column].append(value)
+    for features, folds in scores.items():
+        for name, metric in folds[0]:
+            values = np.array([fold[name, metric] for fold in folds])
+            rival = name if name in models else next(iter(models))  # for the model that ends a chain
+            delta = values - [fold.get((rival, metric), np.nan) for fold in scores[first]]
+            gain = delta if metrics[metric].higher_is_better else -delta
+            poisson = validation.trainer.poisson and model is None and name in models
+            row = {
+                "features": features,
+                "model": f"{name}, Poisson" if poisson else name,
+                "metric": metric,
+                **dict(zip(("mean", "std"), _mean_and_std(values), strict=True)),
+                **dict(zip(("delta", "delta_std"), _mean_and_std(delta), strict=True)),
+                "verdict": None if features == first else verdict(gain, validation.rows.folds),
+                "split": validation.rows.split,
+                "refitted": len(sets[features]),
+                **positive_class(experiment.target),
+            }
+            for column, value in row.items():
+                table[column].append(value)
     return dict(table)
+
+
+def positive_class(target: Target) -> dict[str, str]:
+    """The column of a report that names it, where there is one."""
+    return {"positive": target.labels[1]} if target.n_classes == 2 else {}
+
+
+def undefined_scores(
+    experiment: Experiment, models: Mapping[str, Any], metrics: Mapping[str, Metric], *, refuse: bool
+) -> set[tuple[str, str]]:
+    """The pairs of a model that only ranks the rows and a metric that needs probabilities."""
+    ranking = [name for name, each in models.items() if not (experiment.options.calibrate or gives_probabilities(each))]
+    pairs = {(name, metric) for name in ranking for metric in metrics if metrics[metric].needs_probabilities}
+    if pairs and refuse:
+        name, metric = min(pairs)
+        raise TreefeatError(
+            f"scoring={quote(metric)} needs probabilities, which {type(models[name]).__name__} does not give. Pass "
+            'calibrate=True, or a metric such as "roc_auc".'
+        )
+    return pairs
 
 
 def _mean_and_std(values: Floats) -> tuple[float, float]:

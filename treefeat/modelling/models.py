@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
+from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -10,10 +11,12 @@ from numpy.typing import NDArray
 
 from treefeat.algorithms.arrays import Floats, Matrix
 from treefeat.algorithms.boosting import objective
-from treefeat.core.names import distinct_safe
-from treefeat.errors import TreefeatError
-from treefeat.frames import labelled_matrix
+from treefeat.core.target import Target
+from treefeat.errors import TreefeatError, quote
+from treefeat.modelling import estimators
+from treefeat.modelling.classes import fresh, with_class_codes
 from treefeat.modelling.encoding import Encoding, feature_types
+from treefeat.modelling.inputs import prepare
 
 Predict = Callable[[Matrix], Floats]  # a quantity for each row, or a probability for each row and class
 
@@ -34,113 +37,126 @@ def named_models(model: Any) -> dict[str, Any]:
         dict(model) if isinstance(model, Mapping) else {"xgboost" if model is None else type(model).__name__: model}
     )
     for each in models.values() or [models]:
-        if each is not None and (isinstance(each, type) or not hasattr(each, "fit")):
-            raise TreefeatError(f"model= got {each!r}. Pass an estimator such as XGBRegressor(), or a dict of them.")
-    return models
+        is_estimator = not isinstance(each, type) and hasattr(each, "fit") and hasattr(each, "get_params")
+        if each is not None and not is_estimator:
+            raise TreefeatError(
+                f"model={quote(each)} is no model. Pass an estimator such as XGBRegressor(), or a dict of them."
+            )
+    return {str(name): each for name, each in models.items()}
 
 
 def needs_set_aside(model: Any) -> bool:
-    return model is None or bool(getattr(model, "early_stopping_rounds", None))
+    return model is None or estimators.stops_early(model)
 
 
-def fit_model(model: Any, encoding: Encoding, train: Examples, aside: Examples, n_classes: int, seed: int) -> Predict:
-    if model is None:
-        return _fit_xgboost(encoding, train, aside, n_classes, seed)
-    try:
-        return _fit_estimator(model, encoding, train, aside, n_classes, seed)
-    except (ValueError, TypeError) as error:
-        raise TreefeatError(
-            f"{type(model).__name__} could not be fitted: {error}\nIt is given text as category codes, dates as "
-            "numbers and gaps as NaN."
-        ) from error
+def gives_probabilities(model: Any) -> bool:
+    return model is None or hasattr(model, "predict_proba")
 
 
-def _fit_xgboost(encoding: Encoding, train: Examples, aside: Examples, n_classes: int, seed: int) -> Predict:
-    import xgboost
+def is_for_quantity(model: Any) -> bool:
+    from sklearn.base import is_regressor
 
-    # XGBoost holds labels in float32 and ignores tiny gains, so a quantity is standardized.
-    center, scale = (0.0, 1.0) if n_classes else (train.y.mean(), train.y.std() or 1.0)
-    unit = 1.0 if train.weights is None else train.weights.mean()
+    return model is not None and is_regressor(model)
 
-    def matrix(rows: Examples, reference: Any = None) -> Any:
-        weights = None if rows.weights is None else rows.weights / unit
-        return xgboost.QuantileDMatrix(
-            rows.x, (rows.y - center) / scale, weight=weights, ref=reference,
-            feature_types=feature_types(encoding), enable_categorical=True,
+
+@dataclass(frozen=True)
+class Trainer:
+    """What the models of one comparison share."""
+
+    target: Target
+    seed: int
+    poisson: bool = False  # the default model is for counts
+    known: Collection[str] = ()  # the columns of all feature sets
+    threads: int | None = None  # for each model, where several are fitted at once
+
+    def check(self, model: Any) -> None:
+        from sklearn.base import is_classifier
+
+        if model is not None and is_classifier(model) != bool(self.target.classes):
+            holds, other = ("classes", "regression") if self.target.classes else ("a quantity", "classification")
+            raise TreefeatError(
+                f"{type(model).__name__} does not suit: the target holds {holds}. Pass a model for that, "
+                f'or task="{other}".'
+            )
+
+    def fit(self, model: Any, encoding: Encoding, train: Examples, aside: Examples) -> Predict:
+        if model is None:
+            return self._fit_xgboost(encoding, train, aside)
+        try:
+            return self._fit_estimator(model, encoding, train, aside)
+        except TreefeatError:
+            raise
+        except Exception as error:  # each library has its own kind
+            raise TreefeatError(f"{type(model).__name__} could not be fitted: {error}") from error
+
+    def _fit_xgboost(self, encoding: Encoding, train: Examples, aside: Examples) -> Predict:
+        import xgboost
+
+        n_classes = self.target.n_classes
+        settings = XGBOOST | objective(n_classes, train.y, train.weights) | {"seed": self.seed}
+        # XGBoost holds labels in float32 and ignores tiny gains, so a quantity is brought to a common scale.
+        if self.poisson:
+            center, scale = 0.0, np.average(train.y, weights=train.weights) or 1.0
+            settings |= {"objective": "count:poisson", "base_score": 1.0}
+        else:
+            center, scale = (0.0, 1.0) if n_classes else (train.y.mean(), train.y.std() or 1.0)
+        unit = 1.0 if train.weights is None else train.weights.mean()
+
+        def matrix(rows: Examples, reference: Any = None) -> Any:
+            weights = None if rows.weights is None else rows.weights / unit
+            return xgboost.QuantileDMatrix(
+                rows.x, (rows.y - center) / scale, weight=weights, ref=reference,
+                feature_types=feature_types(encoding), enable_categorical=True,
+            )  # fmt: skip
+
+        fitting = matrix(train)
+        booster = xgboost.train(
+            settings, fitting, MOST_ROUNDS,
+            evals=[(matrix(aside, fitting), "aside")], early_stopping_rounds=PATIENCE, verbose_eval=False,
         )  # fmt: skip
 
-    settings = XGBOOST | objective(n_classes, train.y, train.weights) | {"seed": seed}
-    fitting = matrix(train)
-    booster = xgboost.train(
-        settings, fitting, MOST_ROUNDS,
-        evals=[(matrix(aside, fitting), "aside")], early_stopping_rounds=PATIENCE, verbose_eval=False,
-    )  # fmt: skip
+        def predict(x: Matrix) -> Floats:
+            raw = booster.inplace_predict(x, iteration_range=(0, booster.best_iteration + 1)).astype(float)
+            return np.column_stack([1 - raw, raw]) if n_classes == 2 else raw * scale + center
 
-    def predict(x: Matrix) -> Floats:
-        raw = booster.inplace_predict(x, iteration_range=(0, booster.best_iteration + 1)).astype(float)
-        return np.column_stack([1 - raw, raw]) if n_classes == 2 else raw * scale + center
+        return predict
 
-    return predict
-
-
-def _fit_estimator(
-    model: Any, encoding: Encoding, train: Examples, aside: Examples, n_classes: int, seed: int
-) -> Predict:
-    from sklearn.base import clone, is_classifier
-    from sklearn.pipeline import Pipeline
-
-    if is_classifier(model) != bool(n_classes):
-        holds, other = ("classes", "regression") if n_classes else ("a quantity", "classification")
-        raise TypeError(f'the target holds {holds}. Pass a model for that, or task="{other}".')
-    model = clone(model)
-    params = model.get_params()
-    model.set_params(**{key: seed for key, value in params.items() if key.endswith("random_state") and value is None})
-    model.set_params(**{key: True for key in params if key.endswith("enable_categorical")})
-    names, sizes = distinct_safe(encoding), [len(how.get("levels", ())) for how in encoding.values()]
-    present, y = np.unique(train.y, return_inverse=True) if n_classes else (None, train.y)
-
-    def labelled(x: Matrix) -> Any:  # in float32, a linear model would lose digits of its own
-        return labelled_matrix(x.astype(float), names, sizes)
-
-    options: dict[str, Any] = {}
-    if train.weights is not None:
-        options[f"{model.steps[-1][0]}__sample_weight" if isinstance(model, Pipeline) else "sample_weight"] = (
-            train.weights
-        )
-    if needs_set_aside(model):
-        options |= {"eval_set": [(labelled(aside.x), aside.y)], "verbose": False}
-    model.fit(labelled(train.x), y, **options)
-
-    def predict(x: Matrix) -> Floats:
-        frame = labelled(x)
-        if present is None:
-            return np.ravel(model.predict(frame)).astype(float)
-        probabilities = np.zeros((len(x), n_classes))
-        if hasattr(model, "predict_proba"):
-            probabilities[:, present] = model.predict_proba(frame)[:, : len(present)]
-        else:
-            probabilities[np.arange(len(x)), present[model.predict(frame)]] = 1
-        return probabilities
-
-    return predict
+    def _fit_estimator(self, model: Any, encoding: Encoding, train: Examples, aside: Examples) -> Predict:
+        n_classes = self.target.n_classes
+        present, y = np.unique(train.y, return_inverse=True) if n_classes else (np.empty(0, np.intp), train.y)
+        if len(present) == 1:  # as an early stretch of time may have, and most estimators refuse
+            return lambda x: np.eye(n_classes)[present.repeat(len(x))]
+        model = with_class_codes(model, self.target, present) if n_classes else fresh(model)
+        estimators.settle(model, self.seed, self.threads)
+        given, held = prepare(model, encoding, train.x, self.known), None
+        if estimators.stops_early(model):
+            rows: Any = np.isin(aside.y, present) if n_classes else slice(None)
+            labels = np.searchsorted(present, aside.y[rows]) if n_classes else aside.y
+            held = given(aside.x[rows]), labels, None if aside.weights is None else aside.weights[rows]
+        x = given(train.x)
+        estimators.fit(model, x, y, train.weights, held)
+        if not n_classes:
+            return lambda x: np.ravel(model.predict(given(x))).astype(float)
+        scores = estimators.class_scores(model, x, len(present))
+        return lambda x: scores(given(x)) @ np.eye(n_classes)[present]
 
 
-def calibrated(predict: Predict, aside: Examples) -> Predict:
+def calibration(predicted: Floats, aside: Examples) -> Callable[[Floats], Floats]:
     """Platt's scaling, for any number of classes: one slope on the log-probabilities, and a shift per class."""
     from scipy.optimize import minimize
     from scipy.special import log_softmax
 
-    def logs(x: Matrix) -> Floats:
-        return np.log(predict(x).clip(1e-6))
+    def logs(probabilities: Floats) -> Floats:
+        return np.log(probabilities.clip(1e-6))
 
     def adjust(given: Floats, change: Floats) -> Floats:
         return log_softmax(given * np.exp(change[0]) + change[1:], axis=1)
 
-    held, rows = logs(aside.x), np.arange(len(aside.y))
+    held, rows = logs(predicted), np.arange(len(aside.y))
 
     def loss(change: Floats) -> float:  # with a weak prior on no change, which matters when rows are few
         fit = np.average(adjust(held, change)[rows, aside.y], weights=aside.weights)
         return float(change @ change / (2 * len(rows)) - fit)
 
     best = minimize(loss, np.zeros(held.shape[1] + 1), method="L-BFGS-B").x
-    return lambda x: np.exp(adjust(logs(x), best))
+    return lambda probabilities: np.exp(adjust(logs(probabilities), best))

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from typing import Any
+from typing import Annotated, Any
 
 import numpy as np
 
@@ -11,35 +11,44 @@ from treefeat.algorithms.redundancy import redundant_groups
 from treefeat.chain.history import History
 from treefeat.core.data import Context, Data, Offer
 from treefeat.core.progress import progress
-from treefeat.errors import TreefeatError, check_count, quote
-from treefeat.evaluation.experiment import Experiment, FittedFold
+from treefeat.core.settings import Count, checked, is_number, rule
+from treefeat.driver.replay import Replay
+from treefeat.errors import TreefeatError, quote
+from treefeat.evaluation.comparison import positive_class, undefined_scores
+from treefeat.evaluation.cross_validation import CrossValidation
+from treefeat.evaluation.experiment import Experiment, final_model
 from treefeat.evaluation.feature_sets import feature_sets
+from treefeat.evaluation.fitted_fold import FittedFold
+from treefeat.evaluation.source import with_dates
 from treefeat.frames.frame import Frame, Table
 from treefeat.modelling.encoding import learn_encoding, model_matrix
 from treefeat.modelling.metrics import Metric, named_metrics
-from treefeat.reports.held_out import ONLY, one_model
+from treefeat.reports.held_out import one_model
 
 CORRELATION = 0.9
 REPEATS = 3
 _GROUPING_ROWS = 10_000
 
+Correlation = Annotated[
+    float, rule("a number above 0 and at most 1", lambda value: is_number(value) and 0 < value <= 1)
+]
+
 
 def importance(
     frame: Frame, history: History, experiment: Experiment, model: Any, scoring: Any, correlation: float, repeats: int
 ) -> Table:
-    check_count("repeats", repeats)
-    if not isinstance(correlation, int | float) or not 0 < correlation <= 1:
-        raise TreefeatError(f"correlation={quote(correlation)} is not a number above 0 and at most 1.")
-    metrics = named_metrics(scoring, experiment.target.n_classes)
+    repeats, correlation = checked("repeats", repeats, Count), checked("correlation", correlation, Correlation)
+    metrics = named_metrics(scoring, experiment.target)
     if scoring is not None and len(metrics) != 1:
         raise TreefeatError(f"scoring= holds {len(metrics)} metrics. Pass one.")
     (metric_name, metric), models = next(iter(metrics.items())), one_model(model)
+    undefined_scores(experiment, models, {metric_name: metric}, refuse=True)
     feature_sets(experiment, history)  # it refuses leaks, and hidden columns that do not exist
-    groups = _groups(frame, experiment, correlation)
-    losses = [
-        list(_losses(FittedFold(experiment, history.steps, fold, models), metric, groups, repeats, experiment.seed))
-        for fold in progress(experiment.folds, "importance")
-    ]
+    validation = CrossValidation(experiment, {"all": history.steps}, models, {metric_name: metric})
+    if (last := final_model(history.steps, experiment.target.name)) is not None:
+        frame = Replay(history.steps[:last])(experiment.source)
+    groups, seed = _groups(frame, experiment, correlation), experiment.options.seed
+    losses = validation.each(lambda fold: list(_losses(fold, metric, groups, repeats, seed)), "importance")["all"]
     defined = np.ma.masked_invalid(losses)
     means, stds = (np.ma.filled(each, np.nan) for each in (defined.mean(axis=0), defined.std(axis=0, ddof=1)))
     rows = [(name, at) for at in np.argsort(-means, kind="stable") for name in groups[at]]
@@ -49,14 +58,16 @@ def importance(
         "importance": [float(means[at]) for _, at in rows],
         "std": [float(stds[at]) for _, at in rows],
         "metric": [str(metric_name)] * len(rows),
-        "split": [experiment.split] * len(rows),
-        "rows": [len(experiment.y)] * len(rows),
+        "split": [validation.rows.split] * len(rows),
+        "rows": [len(validation.rows.y)] * len(rows),
+        **{column: [label] * len(rows) for column, label in positive_class(experiment.target).items()},
     }
 
 
 def _groups(frame: Frame, experiment: Experiment, correlation: float) -> list[list[str]]:
     """Grouping never reads the target, so one grouping can serve every fold."""
-    data = Data(Offer(frame, context=Context(experiment.hidden)), "importance", seed=experiment.seed).inferred()
+    data = Data(Offer(frame, context=Context(experiment.hidden)), "importance", seed=experiment.options.seed)
+    data = with_dates(data, experiment.history.steps)
     if not data.columns:
         raise TreefeatError(f"the frame has no feature beside {quote(experiment.target.name)}. Exclude fewer columns.")
     sample = data.sample(_GROUPING_ROWS)
@@ -72,7 +83,8 @@ def _losses(
     # All groups meet the same shuffles, so adding a column does not redraw the others' figures.
     generator = np.random.default_rng(seed)
     orders = [generator.permutation(len(fold.test.y)) for _ in range(repeats)]
-    intact = metric.score(fold.test, fold.predict(ONLY))
+    (model,) = fold.models
+    intact = metric.score(fold.test, fold.predict(model))
     for group in progress(groups, "shuffling"):
-        scores = np.array([metric.score(fold.test, fold.predict(ONLY, group, order)) for order in orders])
+        scores = np.array([metric.score(fold.test, fold.predict(model, group, order)) for order in orders])
         yield float(np.mean(intact - scores if metric.higher_is_better else scores - intact))

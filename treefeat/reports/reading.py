@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Hashable
-from typing import Any
+from dataclasses import replace
+from typing import Annotated, Any
 
 import numpy as np
 
@@ -12,10 +13,11 @@ from treefeat.algorithms.splits import Splits, level_splits, needed_splits
 from treefeat.chain.history import History
 from treefeat.core.data import Data, Offer, Sample
 from treefeat.core.roles import Roles
-from treefeat.core.settings import Seed, checked
+from treefeat.core.settings import Seed, at_least, checked
 from treefeat.core.step import report_roles
-from treefeat.errors import check_count
+from treefeat.evaluation.source import as_held
 from treefeat.frames.frame import Frame
+from treefeat.frames.selectors import resolve
 from treefeat.frames.types import TEXTS, ColumnType
 
 MAX_ROWS = 50_000
@@ -32,11 +34,12 @@ def sample_with_target(
     **said: Any,
 ) -> Sample:
     """At most about `max_rows` rows that have a target, with ISO text read as dates."""
-    check_count("max_rows", max_rows, 100)
+    max_rows = checked("max_rows", max_rows, Annotated[int, at_least(100)])
     said["target"] = target
-    offer = Offer(frame, report_roles(history.steps, Roles(**said)))
+    roles = report_roles(history.steps, Roles(**said))
+    offer = Offer(frame, replace(roles, exclude=resolve(roles.exclude, frame)))
     data = Data(offer, "profile", None if columns is None else [columns], seed=checked("seed", seed, Seed))
-    return data.inferred().sample(max_rows)
+    return as_held(data, history.steps).sample(max_rows)
 
 
 class Feature:

@@ -10,7 +10,6 @@ import numpy as np
 
 from treefeat.algorithms.arrays import LARGEST, Floats, Fold, Indices
 from treefeat.algorithms.boosting import MOST_LEVELS, data_matrix, objective, total_gains
-from treefeat.algorithms.codes import level_codes
 from treefeat.algorithms.suggestions.candidates import Candidate, Problem
 
 Features = tuple[Candidate, ...]
@@ -18,7 +17,6 @@ Features = tuple[Candidate, ...]
 FOLDS = 4
 _HELD_OUT_ROWS = 7_000  # small frames are reshuffled until about this many have been scored
 _MOST_HELD_OUT_ROWS = 15_000
-_FORWARD_CUTS = (0.55, 0.7, 0.85)
 _TIME_BLOCKS = 50
 _MOST_ROUNDS = 100
 
@@ -29,25 +27,23 @@ class Split(NamedTuple):
     forward: bool
 
 
-def split_rows(problem: Problem, time: Floats | None, groups: Floats | None, seed: int) -> Split:
-    """Forward in time, else by group, else stratified. Folds that could not be scored are left out."""
+def forward_split(folds: list[Fold], time: Floats) -> Split:
+    return Split(folds, np.searchsorted(np.sort(time), time) * _TIME_BLOCKS // len(time), forward=True)
+
+
+def shuffled_split(problem: Problem, groups: Indices | None, seed: int) -> Split:
+    """By group, else stratified. Folds that could not be scored are left out."""
     n, p = problem.x.shape
-    if time is not None:
-        rank = np.searchsorted(np.sort(time), time)
-        stretch = np.searchsorted(np.multiply(_FORWARD_CUTS, n), rank, "right")
-        masks = [(stretch < k, stretch == k) for k in range(1, len(_FORWARD_CUTS) + 1)]
-        units = rank * _TIME_BLOCKS // n
-    else:
-        rng = np.random.default_rng(seed)
-        units = np.arange(n) if groups is None else np.unique(level_codes(groups), return_inverse=True)[1]
-        masks = []
-        for _ in range(np.clip(round(_HELD_OUT_ROWS / n / max(1, p / 30)), 1, 4)):
-            fold = _stratified(problem.y, rng) if groups is None else rng.permutation(units.max() + 1)[units] % FOLDS
-            masks += [(fold != k, fold == k) for k in range(FOLDS)]
-        if n > _MOST_HELD_OUT_ROWS:
-            masks = masks[: max(2, FOLDS * _MOST_HELD_OUT_ROWS // n)]
+    rng = np.random.default_rng(seed)
+    units = np.arange(n) if groups is None else np.unique(groups, return_inverse=True)[1]
+    masks = []
+    for _ in range(np.clip(round(_HELD_OUT_ROWS / n / max(1, p / 30)), 1, 4)):
+        fold = _stratified(problem.y, rng) if groups is None else rng.permutation(units.max() + 1)[units] % FOLDS
+        masks += [(fold != k, fold == k) for k in range(FOLDS)]
+    if n > _MOST_HELD_OUT_ROWS:
+        masks = masks[: max(2, FOLDS * _MOST_HELD_OUT_ROWS // n)]
     folds = [Fold(np.flatnonzero(train), np.flatnonzero(test)) for train, test in masks if train.any() and test.any()]
-    return Split(folds, units, time is not None)
+    return Split(folds, units, forward=False)
 
 
 def _stratified(y: Floats, rng: np.random.Generator) -> Indices:

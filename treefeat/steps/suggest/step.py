@@ -11,7 +11,7 @@ import numpy as np
 from treefeat.algorithms.arrays import Floats
 from treefeat.algorithms.suggestions.candidates import Problem
 from treefeat.algorithms.suggestions.search import STAGES, Selection
-from treefeat.algorithms.suggestions.trials import split_rows
+from treefeat.algorithms.suggestions.trials import forward_split, shuffled_split
 from treefeat.core.data import Data, Offer, Sample
 from treefeat.core.progress import progress
 from treefeat.core.registry import make_step
@@ -20,13 +20,15 @@ from treefeat.core.step import Search, Step
 from treefeat.errors import TreefeatError, quote
 from treefeat.frames.types import DATES, TEXTS, TIMES
 from treefeat.frames.values import DAY
-from treefeat.modelling.clock import find_clock
+from treefeat.modelling.folds import sample_for_folds
 from treefeat.steps.periodic.calendar import CLOCK_PARTS, DATE_PARTS, PARTS, Calendar, holiday_days
 from treefeat.steps.suggest.calls import MOST_CLASSES, Calls
 
 _LEAST_ROWS = 50
 _SAMPLE_ROWS = (2_000, 30_000)
 _SAMPLE_CELLS = 1_500_000
+_FORWARD_FOLDS = 3
+_TRAIN_ONLY = 0.55  # the earliest share of the rows, which is never tested
 
 Seconds = Annotated[float, rule("a positive number of seconds", lambda value: is_number(value) and value > 0)]
 
@@ -43,8 +45,6 @@ class Suggest(Search):
     country: str | None
 
     def check(self) -> None:
-        if self.time and self.groups:
-            raise TreefeatError("time= and groups= each make their own folds. Pass one of them.")
         if self.target in self._roles:
             raise TreefeatError(f"the target {quote(self.target)} cannot also order or group the rows.")
 
@@ -68,21 +68,22 @@ class Suggest(Search):
         deadline = monotonic() + (self.time_budget or np.inf)
         holidays = holiday_days(self.country, None) if self.country else []
         names = data.columns
-        sample = data.sample(int(np.clip(_SAMPLE_CELLS / max(len(names), 1), *_SAMPLE_ROWS)))
-        clock = None if self.time is False or self.groups else find_clock(sample, self.time, allow_gaps=True)
-        times = None if clock is None else sample.numbers(clock)
+        size = int(np.clip(_SAMPLE_CELLS / max(len(names), 1), *_SAMPLE_ROWS))
+        sample, splitter = sample_for_folds(data, size, time=self.time, groups=self.groups, gap=data.roles.gap)
         rows = np.random.default_rng(self.seed).permutation(len(sample.y))
-        rows = rows if times is None else rows[np.isfinite(times[rows])]
+        rows = rows[splitter.timed[rows]]
         if len(rows) < _LEAST_ROWS or not names:
             data.note(f"needs a feature and {_LEAST_ROWS} rows with a target to judge by, so changed nothing.")
             return {}, []
-        problem = _problem(sample, rows, clock, holidays)
-        groups = None if self.groups is None else _level_codes(sample, [self.groups])[self.groups][rows]
-        split = split_rows(problem, None if times is None else times[rows], groups, self.seed)
+        splitter = splitter.take(rows)
+        problem = _problem(sample, rows, splitter.clock.name if splitter.clock else None, holidays)
+        if splitter.clock:
+            split = forward_split(splitter.folds(_FORWARD_FOLDS, self.seed, start=_TRAIN_ONLY), splitter.clock.times)
+        else:
+            split = shuffled_split(problem, splitter.units, self.seed)
         if not split.folds:
             raise TreefeatError(
-                f"column {quote(clock or self.groups)} has too few distinct values to hold any rows out. "
-                f"Pass {'time=False' if clock else 'another column as groups='}."
+                f"column {quote(self.groups)} has too few distinct values to hold rows out. Pass another as groups=."
             )
         calls = Calls(data, self, self.country)
         protected = {*self.keep, *data.context.protected}
