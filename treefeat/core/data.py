@@ -48,6 +48,7 @@ class Context:
     targets: Collection[str] = ()  # that the caller or the other steps have named, in the frame or not
     copies: Collection[str] = ()  # of the target, under other names
     roles: Roles = NO_ROLES  # that hold before the first step
+    past: Frame | None = None  # source rows that stand for the past, in place of the rows that are fitted on
 
 
 NO_CONTEXT = Context()

@@ -17,6 +17,7 @@ from treefeat.errors import TreefeatError, listing, quote
 from treefeat.frames.column import Column
 from treefeat.frames.frame import Frame
 from treefeat.frames.passing import Dtype, dtypes_of
+from treefeat.frames.past.table import Table
 from treefeat.frames.plan import Expr
 from treefeat.frames.selectors import has_selection, resolve
 from treefeat.frames.sql.dialects import Dialect
@@ -68,6 +69,7 @@ class Step(Settings, Generic[L]):
     in_name_order: ClassVar[bool] = False  # it chooses columns in the order of their names, not the frame's
     learns: ClassVar[bool] = True  # from its `target`, if it has one, rather than only naming it
     predicts: ClassVar[bool] = False  # it is a model: `evaluate` scores a chain that ends in it by `predictions`
+    if_lacking: ClassVar[str] = ""  # advice for new rows that lack a column which it reads
 
     columns: Names | None = None
     drop: bool = False
@@ -99,7 +101,7 @@ class Step(Settings, Generic[L]):
         if self.weight is not None and target is None:
             raise TreefeatError("weight= weighs the target's rows. Pass target= too, or leave weight= out.")
         inherited = ["time", "groups", *["weight"] * (target is not None)]
-        inherited += ["target", "task", "positive"] * (target is not None and target == roles.target)
+        inherited += ["target", "task", "positive", "exposure"] * (target is not None and target == roles.target)
         unsaid = [role for role in inherited if getattr(self, role, "") is None]
         changes = {role: getattr(roles, role) for role in unsaid if getattr(roles, role) is not None}
         return replace(self, **changes) if changes else self
@@ -124,6 +126,10 @@ class Step(Settings, Generic[L]):
     def scope(self) -> Scope | None:
         """The other rows that the settled step reads. None says that each row stands alone."""
         return None
+
+    def given_tables(self, tables: Mapping[str, Frame]) -> Self:
+        """This step before fitting, with any of these in place of the tables in its settings."""
+        return self
 
     def closing(self, names: Sequence[str]) -> Sequence[Step]:
         """Steps to take after the last one, if these columns would then go straight to a model."""
@@ -177,6 +183,14 @@ class Step(Settings, Generic[L]):
 
     def removes(self, learned: L, columns: Sequence[str]) -> Sequence[str]:
         return columns if self.drop else ()
+
+    def renames(self) -> Mapping[str, str]:
+        """The columns that keep their values under another name: the new name by the old."""
+        return {}
+
+    def arranged(self, names: list[str]) -> list[str]:
+        """The columns after this step, in their order."""
+        return names
 
     def may_skip(self, learned: L) -> Sequence[str]:
         """Columns that replay can do without. `features` is then given `without(learned, absent)`."""
@@ -254,6 +268,42 @@ class FrameStep(Step[L]):
         raise NotImplementedError
 
 
+class TableStep(Step[L]):
+    """A step that keeps a table, or its frame's own past, and finds each row's features there."""
+
+    def held(self) -> Table:
+        raise NotImplementedError
+
+    def with_table(self, table: Table) -> Self:
+        raise NotImplementedError
+
+    def reads_of_table(self, learned: L | None) -> Sequence[str]:
+        """Its columns that the step reads. `learned` is None before fitting."""
+        raise NotImplementedError
+
+    def holding(self, rows: Frame | None, learned: L | None) -> Self:
+        """This step, keeping in memory what it reads of these rows, or else of the table that it has."""
+        raise NotImplementedError
+
+    def from_past(self) -> Sequence[str]:
+        """The frame's columns that it reads only in earlier rows. New rows need not have them."""
+        return ()
+
+    def check_table(self, learned: L) -> None:
+        """Refuse a table that does not suit the step."""
+
+    def vouched_for(self) -> Self:
+        """This step, told that its table lacks nothing, however early it ends."""
+        return self
+
+    def prepare(self, learned: L) -> None:
+        """Arrange the table for single rows."""
+
+    def given_tables(self, tables: Mapping[str, Frame]) -> Self:
+        name = self.held().name
+        return self.with_table(Table(name, tables[name].snapshot())) if name in tables and name != PAST else self
+
+
 class Search(Step[L]):
     """A step that learns which other steps to take."""
 
@@ -301,9 +351,22 @@ def flatten(steps: Sequence[FittedStep]) -> list[FittedStep]:
     return [part for each in steps for part in (each.parts if isinstance(each.step, Search) else (each,))]
 
 
+def targets_after(steps: Sequence[FittedStep]) -> list[str]:
+    """The targets that the steps were told of, under the names that they have after them."""
+    targets: set[str] = set()
+    for fitted in steps:
+        if renames := fitted.step.renames():
+            targets = {renames.get(name, name) for name in targets}
+        elif fitted.step.target is not None:
+            targets.add(fitted.step.target)
+    return sorted(targets)
+
+
 def roles_after(steps: Sequence[FittedStep], roles: Roles = NO_ROLES) -> Roles:
     for fitted in steps:
         roles = fitted.step.declares(roles)
+        if fitted.step.predicts:  # on the training rows, its outputs have seen their targets
+            roles = replace(roles, exclude=(*roles.exclude, *fitted.outputs))
     return roles
 
 
@@ -316,8 +379,8 @@ def report_roles(steps: Sequence[FittedStep], said: Roles) -> Roles:
         raise TreefeatError(f"no target is named. Pass the column to predict, or name it once with roles.{hint}")
     told = [each.step for each in reversed(steps) if each.step.target == roles.target]
     changes: dict[str, Any] = {
-        role: next((getattr(step, role) for step in told if getattr(step, role) is not None), None)
-        for role in ("task", "positive", "weight")
+        role: next((getattr(step, role) for step in told if getattr(step, role, None) is not None), None)
+        for role in ("task", "positive", "weight", "exposure")
         if getattr(roles, role) is None
     }
     return replace(roles, **changes)

@@ -39,7 +39,7 @@ def names_after(fitted: FittedStep, names: list[str], outputs: dict[str, Output]
                 "or check that the step is not applied twice."
             )
     kept = [name for name in names if name not in removed] if removed else names
-    return kept + [name for name in outputs if name not in present]
+    return fitted.step.arranged(kept + [name for name in outputs if name not in present])
 
 
 def live_inputs(steps: Sequence[FittedStep]) -> list[list[str] | None]:
@@ -61,13 +61,18 @@ def needed_columns(steps: Sequence[FittedStep]) -> dict[str, FittedStep | None]:
     """Each source column that replay reads, with the first step that cannot do without it."""
     needed: dict[str, FittedStep | None] = {}
     made: set[str] = set()
+    origins: dict[str, str] = {}  # of the columns that were renamed
     steps = flatten(steps)
     for fitted, inputs in zip(steps, live_inputs(steps), strict=True):
         optional = set(fitted.step.may_skip(fitted.learned))
         for name in inputs or ():
-            if name not in made and needed.get(name) is None:
-                needed[name] = None if name in optional else fitted
-        made.update(name for name in fitted.outputs if name not in fitted.inputs)
+            if name not in made and needed.get(source := origins.get(name, name)) is None:
+                needed[source] = None if name in optional else fitted
+        if renames := fitted.step.renames():
+            origins |= {new: origins.get(old, old) for old, new in renames.items()}
+            made = {renames.get(name, name) for name in made}
+        else:
+            made.update(name for name in fitted.outputs if name not in fitted.inputs)
     return needed
 
 

@@ -10,11 +10,12 @@ import numpy as np
 
 from treefeat.core.data import NO_CONTEXT, Context, Data, Offer
 from treefeat.core.limits import check_cells
-from treefeat.core.roles import Roles
-from treefeat.core.step import FittedStep, FrameStep, Output, Search, Step, roles_after
+from treefeat.core.roles import COLUMN_ROLES, Roles
+from treefeat.core.step import PAST, FittedStep, FrameStep, Output, Search, Step, TableStep, roles_after, targets_after
 from treefeat.driver.columns import names_after, put_features, reader
 from treefeat.driver.lineage import check_target
 from treefeat.driver.sql import check_engine
+from treefeat.driver.tables import check_one_table_a_name, past_after, with_held
 from treefeat.errors import blame, no_column, warn
 from treefeat.frames.frame import EagerFrame, Frame
 from treefeat.frames.functions import refuse_inside_function
@@ -24,7 +25,7 @@ def fit_step(
     asked: Step, frame: Frame, earlier: Sequence[FittedStep] = (), context: Context = NO_CONTEXT
 ) -> tuple[FittedStep, Frame]:
     """Learn from the frame, which the `earlier` steps made, and return it with the step applied."""
-    context = knowing(context, [each.step.target for each in earlier])
+    context = knowing(context, targets_after(earlier))
     roles = roles_after(earlier, context.roles)
     with blame(asked.verb):
         refuse_inside_function()
@@ -36,6 +37,9 @@ def fit_step(
             data = _open(step, frame, roles, context)
             if data.roles.target is not None:
                 check_target(earlier, data.roles.target, data.columns)
+            if isinstance(step, TableStep):
+                step = _holding(step, frame, earlier, context)
+                asked = with_held(asked, step) or asked
             data = step.reading(data)
             fitted, frame = _fit_search(step, data, earlier) if isinstance(step, Search) else _fit_plan(step, data)
     return fitted if step is asked else replace(fitted, asked=asked), frame
@@ -47,9 +51,7 @@ def knowing(context: Context, targets: Sequence[str | None]) -> Context:
 
 def _settled(asked: Step, frame: Frame, roles: Roles, context: Context) -> Step:
     told = asked.given(roles)
-    own = {
-        name for role in ("target", "weight", "time", "groups") if isinstance(name := getattr(told, role, None), str)
-    }
+    own = {name for role in COLUMN_ROLES if isinstance(name := getattr(told, role, None), str)}
     step = told.resolved(frame, {*roles.named, *own, *context.hidden, *context.targets})
     if told.columns and not step.columns and not context.quiet:
         warn(f"{step.verb}: {told.columns[0]} picks no column. A selector passes over the columns that have a role.")
@@ -63,12 +65,22 @@ def _open(step: Step, frame: Frame, roles: Roles, context: Context) -> Data:
     target = step.target if step.learns else None
     own = Roles(
         target=target, weight=step.weight, task=step.task, positive=step.positive, gap=roles.gap,
+        exposure=getattr(step, "exposure", None),
         time=None if roles.time == target else roles.time, groups=None if roles.groups == target else roles.groups,
         exclude=(*step.exclude, *sorted(roles.hidden - {target})),
     )  # fmt: skip
     offer = Offer(frame, own, context, step.in_name_order)
     columns = step.choose(offer)
     return Data(offer, step.verb, columns, step.consults(offer, columns), step.seed)
+
+
+def _holding(step: TableStep[Any], frame: Frame, earlier: Sequence[FittedStep], context: Context) -> TableStep[Any]:
+    if step.held().name == PAST:
+        past = frame if context.past is None else past_after(earlier, context.past, step.reads_of_table(None))
+        return step.holding(past, None)
+    step = step.holding(None, None)
+    check_one_table_a_name(step, earlier)
+    return step
 
 
 def _fit_plan(step: Step, data: Data) -> tuple[FittedStep, Frame]:
@@ -90,7 +102,9 @@ def _fit_frame(step: FrameStep[Any], frame: Frame) -> tuple[FittedStep, Frame]:
     learned, result = step.fit_frame(frame)
     made = {name: Output(result.type(name), ()) for name in result.names if name not in frame}
     gone = tuple(name for name in frame.names if name not in result)
-    return FittedStep(step, learned, outputs=made, removed=gone), result
+    made |= {new: Output(result.type(new), (old,)) for old, new in step.renames().items()}
+    inputs = {old: replace(frame.type(old), levels=None, ordered=False) for old in step.renames()}
+    return FittedStep(step, learned, inputs, made, gone), result
 
 
 def _fit_search(step: Search[Any], data: Data, earlier: Sequence[FittedStep]) -> tuple[FittedStep, Frame]:
@@ -116,14 +130,18 @@ def fit_steps(
     check_engine(steps, frame)
     context = knowing(context, [step.target for step in steps])
     fitted: list[FittedStep] = []
+    spare = dict(outside or {})
     frame = frame.select(frame.names) if not steps else frame
     for number, step in enumerate(steps, 1):
         before = [*earlier, *fitted]
+        roles = roles_after(before, context.roles)
         with blame(step.verb):
-            told = step.given(roles_after(before, context.roles))
-        lent = {
-            n: values for n, values in (outside or {}).items() if n in (told.target, told.weight) and n not in frame
-        }
+            told = step.given(roles)
+        if roles.groups and roles.groups in frame and isinstance(frame, EagerFrame):
+            spare[roles.groups] = frame.series(roles.groups)  # inner folds need it, even once a step has dropped it
+        named = [told.target, told.weight, *[roles.groups] * (told.target is not None)]
+        named += told.from_past() if isinstance(told, TableStep) else ()
+        lent = {name: values for name, values in spare.items() if name in named and name not in frame}
         for name, values in lent.items():
             assert isinstance(frame, EagerFrame)
             frame = frame.with_column(name, values)

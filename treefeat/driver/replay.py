@@ -72,9 +72,10 @@ class _Run:
     def _build(self, frame: Frame, types: dict[str, ColumnType], order: Sequence[str] | None) -> tuple[Plan, list[str]]:
         lacking = [name for name, fitted in self.needs.items() if fitted and name not in frame]
         if lacking:
+            hints = dict.fromkeys(fitted.step.if_lacking for name in lacking if (fitted := self.needs[name]))
             raise TreefeatError(
                 f"the frame lacks {listing(map(quote, lacking))}, which the recipe reads. "
-                f"Its columns: {listing(frame.names)}."
+                f"Its columns: {listing(frame.names)}.{''.join(f' {hint}' for hint in hints if hint)}"
             )
         check_engine((fitted.step for fitted in self.steps), frame)
         plan = frame.plan(types)

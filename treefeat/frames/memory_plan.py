@@ -7,7 +7,7 @@ from functools import cache
 
 import polars as pl
 
-from treefeat.frames.polars_plan import PolarsPlan
+from treefeat.frames.polars_plan import PolarsPlan, Program, Whole
 from treefeat.frames.polars_types import polars_dtype
 from treefeat.frames.types import ColumnType, integers_to
 
@@ -29,6 +29,7 @@ class MemoryPlan(PolarsPlan):
         super().__init__(types)
         self.few_rows = few_rows
         self.unchecked: dict[str, pl.Expr] = {}  # by a new column's name, its values before they are made finite
+        self.wholes: list[tuple[Whole, Program, list[str]]] = []  # to run first, for the columns of those names
         self._finite: dict[int, tuple[pl.Expr, pl.Expr]] = {}
 
     def finite(self, x: pl.Expr) -> pl.Expr:
@@ -41,6 +42,11 @@ class MemoryPlan(PolarsPlan):
         self.unchecked.pop(name, None)
         if id(expr) in self._finite:
             self.unchecked[name] = self._finite[id(expr)][1]
+
+    def whole(self, function: Whole, inputs: Mapping[str, pl.Expr], dtypes: Sequence[pl.DataType]) -> list[pl.Expr]:
+        names = [f"__tf_whole{len(self.wholes)}_{at}" for at in range(len(dtypes))]
+        self.wholes.append((function, self.program(expr.alias(name) for name, expr in inputs.items()), names))
+        return [pl.col(name) for name in names]
 
     def _result(self, name: str) -> pl.Expr:
         return self.unchecked[name] if name in self.unchecked else super()._result(name)

@@ -78,9 +78,21 @@ class MemoryFrame(EagerFrame):
         return MemoryPlan(types, few_rows=self.few_rows)
 
     def _run(self, plan: Plan, program: Program, at_once: bool) -> pl.DataFrame:
-        query = program.prepare(self.narrow(plan.sources).lazy()).select(program.results)
-        with failed_checks():
-            return _collect(query, at_once)
+        assert isinstance(plan, MemoryPlan)
+
+        def run(program: Program, at_once: bool) -> pl.DataFrame:
+            with failed_checks():
+                return _collect(program.prepare(rows.lazy()).select(program.results), at_once)
+
+        rows = self.narrow(plan.sources)
+        for function, inputs, names in plan.wholes:
+            rows = rows.hstack(list(map(pl.Series.alias, function(run(inputs, True)), names)))
+        return run(program, at_once)
+
+    def computed(self, plan: Plan, exprs: Mapping[str, pl.Expr]) -> pl.DataFrame:
+        """Computed at once, each result is one piece of memory, which NumPy can view."""
+        assert isinstance(plan, MemoryPlan)
+        return self._run(plan, plan.program(expr.alias(name) for name, expr in exprs.items()), at_once=True)
 
     def new_columns(self, plan: Plan, names: Sequence[str]) -> pl.DataFrame:
         assert isinstance(plan, MemoryPlan)
@@ -94,10 +106,8 @@ class MemoryFrame(EagerFrame):
         return new.with_columns(pl.when(x.is_finite()).then(x) for x in odd) if odd else new
 
     def arrays(self, plan: Plan, exprs: Sequence[pl.Expr]) -> list[NDArray[Any]]:
-        assert isinstance(plan, MemoryPlan)
-        program = plan.program(expr.alias(str(position)) for position, expr in enumerate(exprs))
-        # Computed at once, each result is one piece of memory, which NumPy can view.
-        return [to_numpy(series) for series in self._run(plan, program, at_once=True)] if exprs else []
+        named = {str(position): expr for position, expr in enumerate(exprs)}
+        return [to_numpy(series) for series in self.computed(plan, named)] if exprs else []
 
     def aggregate(self, plan: Plan, queries: Sequence[Query]) -> list[Table]:
         return _aggregate(self.narrow(plan.sources).lazy(), plan, queries, few_rows=self.few_rows)
@@ -124,9 +134,10 @@ class PolarsFrame(MemoryFrame):
     library = "polars"
     native: pl.DataFrame
 
-    def __init__(self, native: pl.DataFrame) -> None:
+    def __init__(self, native: pl.DataFrame, types: Mapping[str, ColumnType] | None = None) -> None:
+        """`types` says more than the dtypes can, of columns that came from another library."""
         super().__init__(native, native.columns, native.height)
-        self._types: dict[str, ColumnType] = {}
+        self._types = dict(types or {})
         self._clean, self._cleaned = native, set[str]()
 
     def series(self, name: str) -> pl.Series:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import cached_property, lru_cache, partial
 from typing import Any, NamedTuple
 
@@ -13,6 +13,8 @@ from treefeat.frames.plan import Plan, failures_like
 from treefeat.frames.polars_types import polars_dtype
 from treefeat.frames.types import CODE, TIMES, ColumnType
 from treefeat.frames.values import DAY
+
+Whole = Callable[[pl.DataFrame], Sequence[pl.Series]]
 
 _CALENDAR = {"day": "day", "month": "month", "day_of_year": "ordinal_day", "week": "week", "year": "year"}
 _NO_LEVELS = pl.Enum([])
@@ -134,7 +136,7 @@ class PolarsPlan(Plan):
             low, high = min(levels) - 1, max(levels) + 1
             wide = pl.Int64 if low >= -(2**63) and high < 2**63 else pl.Int128
             x, keys = x.cast(wide, strict=False), pl.Series(levels, dtype=wide)
-            if high - low < 1024 + 16 * len(levels):  # close together: a table beats hashing
+            if wide == pl.Int64 and high - low < 1024 + 16 * len(levels):  # close together: a table beats hashing
                 table = pl.repeat(None, high - low + 1, dtype=pl.Int32, eager=True)
                 table.scatter((keys - low).cast(pl.UInt32), pl.int_range(len(keys), dtype=pl.Int32, eager=True))
                 return self._gather(x.clip(low, high) - low, table)
@@ -170,6 +172,17 @@ class PolarsPlan(Plan):
         self.has_checks = True
         offender = self.column(self._place(pl.when(bad).then(shown), f" {message} __"))
         return pl.when(offender.cast(_NO_LEVELS).is_null()).then(x)
+
+    def whole(self, function: Whole, inputs: Mapping[str, pl.Expr], dtypes: Sequence[pl.DataType]) -> list[pl.Expr]:
+        """Columns that a function computes from all rows of others. A lazy query gathers just those for it."""
+        fields = {str(at): dtype for at, dtype in enumerate(dtypes)}
+
+        def run(rows: pl.Series) -> pl.Series:
+            return pl.DataFrame(dict(zip(fields, function(rows.struct.unnest()), strict=True))).to_struct()
+
+        gathered = pl.struct([expr.alias(name) for name, expr in inputs.items()])
+        results = self.let(gathered.map_batches(run, pl.Struct(fields)))
+        return [results.struct.field(name) for name in fields]
 
     def count(self) -> pl.Expr:
         return pl.len()

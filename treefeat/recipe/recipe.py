@@ -4,20 +4,22 @@ from __future__ import annotations
 
 import os
 from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
 from functools import cached_property
 from typing import Any, Self, TypeVar
 
 from treefeat.chain.history import open_frame, remember
 from treefeat.core.docstrings import documented
 from treefeat.core.registry import as_code
-from treefeat.core.settings import column_names
-from treefeat.core.step import Fitted, FrameStep, Step, flatten
+from treefeat.core.settings import checked, column_names
+from treefeat.core.step import PAST, Fitted, FrameStep, Step, TableStep, flatten
 from treefeat.driver.columns import needed_columns
 from treefeat.driver.replay import Replay
 from treefeat.driver.row import row_replay
 from treefeat.driver.sql import as_sql
-from treefeat.errors import blame, listing, quote
-from treefeat.frames import report
+from treefeat.driver.tables import check_table_names, prepare, table_steps, with_tables
+from treefeat.errors import TreefeatError, blame, listing, quote
+from treefeat.frames import report, wrap
 from treefeat.frames.arrays import as_frame, in_library
 from treefeat.frames.passing import with_dtypes
 from treefeat.methods import Methods
@@ -127,12 +129,49 @@ class Recipe(Methods["Recipe"], Transformer):
         X : frame, array or dict
             A frame of any supported kind, an array with the columns of training, or a dict as one row.
         """
+        if type(X) is dict and self._fitted:  # `blame` alone takes about as long as a row
+            return self._replays.row(X)  # type: ignore[return-value, arg-type]
         with blame("apply"):
             if isinstance(X, Mapping):
                 return self._replays.row(X)  # type: ignore[return-value]
             frame, history = open_frame(as_frame(X, self.fitted.columns_in))
             result = with_dtypes(self._replays.frame(frame), self.fitted.passing)
             return remember(in_library(result, self._wanted_library()), history, *self.fitted.steps)
+
+    def with_tables(self, *, complete: bool | str | Sequence[str] = False, **tables: Any) -> Recipe:
+        """A recipe like this one that reads fresher tables. Nothing is learned again.
+
+        >>> recipe = Recipe().lag("units", time="day").fit(pl.DataFrame({"day": [1, 2], "units": [10, 20]}))
+        >>> fresh = recipe.with_tables(past=pl.DataFrame({"day": [2, 3], "units": [20, 30]}))
+        >>> fresh.transform({"day": 4})
+        {'day': 4, 'units_lag_1': 30.0}
+
+        Parameters
+        ----------
+        complete : bool, name or list of names
+            The tables that lack nothing, however early they end, so that they are never stale. True is all of them.
+        **tables : frame
+            Each replaces the table of its name. `past` holds source rows, and goes through the earlier steps.
+        """
+        with blame("with_tables"):
+            return self._with_tables(tables, checked("complete", complete, bool | str | tuple[str, ...]))
+
+    def _with_tables(self, tables: Mapping[str, Any], complete: bool | str | Sequence[str]) -> Recipe:
+        steps = [each.step for each in flatten(self._fitted.steps)] if self._fitted else self.steps
+        read = {step.held().name for step in table_steps(steps)}
+        vouched = (read if complete else ()) if isinstance(complete, bool) else column_names("complete", complete)
+        check_table_names([*tables, *vouched] if self._fitted else vouched, read)
+        frames = {name: wrap(table) for name, table in tables.items()}
+        if self._fitted:
+            fitted = replace(self._fitted, steps=with_tables(self._fitted.steps, frames, vouched))
+            prepare(fitted.steps)
+            recipe = Recipe.from_fitted(fitted)
+        else:
+            given = [step.given_tables(frames) for step in self.steps]
+            recipe = Recipe(
+                [s.vouched_for() if isinstance(s, TableStep) and s.held().name in vouched else s for s in given]
+            )
+        return recipe.set_output(transform=self._container)
 
     def to_sql(self, table: str | Sequence[str], *, exclude: Columns = ()) -> str:
         """One DuckDB SELECT that adds the features to the columns of a table or a view.
@@ -169,7 +208,9 @@ class Recipe(Methods["Recipe"], Transformer):
         code = "(treefeat.Recipe()" + "".join(f"\n    .{as_code(step)}" for step in steps) + ")"
         if not self._fitted:
             return code
-        piped = ", and what the piped functions read" * any(isinstance(step, FrameStep) for step in steps)
+        piped = ", and what the piped functions read" * any(
+            isinstance(step, FrameStep) and not step.renames() for step in steps
+        )
         return f"{code}\n# needs: {listing(map(quote, self.needs), 100) or 'no columns'}{piped}"
 
     def _repr_html_(self) -> str:
@@ -181,6 +222,7 @@ def load(
     functions: Mapping[str, Callable[..., Any]] | None = None,
     *,
     steps: Mapping[str, type[Step]] | None = None,
+    tables: Mapping[str, Any] | None = None,
     max_bytes: int = storage.MAX_BYTES,
 ) -> Recipe:
     """Read a saved recipe. It runs no code from the file.
@@ -193,9 +235,21 @@ def load(
         Your own functions that the recipe calls, by the names that they were saved under.
     steps : dict, optional
         The classes of your own steps in the recipe, by name.
+    tables : dict, optional
+        The frames that the recipe reads, by name, since the file holds no rows. "past" is the source's own history.
     max_bytes : int
         The size of the largest file to read.
     """
     with blame("load"):
         unfitted, fitted = storage.load(path, storage.UserCode(functions or {}, steps or {}), max_bytes)
-    return Recipe.from_fitted(fitted) if fitted else Recipe(unfitted)
+        recipe = Recipe.from_fitted(fitted) if fitted else Recipe(unfitted)
+        if not isinstance(tables, Mapping | None):
+            raise TreefeatError(f"tables= takes a dict from names to frames, but got {type(tables).__name__}.")
+        read = table_steps([each.step for each in flatten(fitted.steps)] if fitted else unfitted)
+        needed = {step.held().name for step in read} - (set() if fitted else {PAST})
+        if lacking := sorted(needed - set(tables or ())):
+            passed = ", ".join(f"{quote(name)}: ..." for name in lacking)
+            raise TreefeatError(
+                f"the file holds no rows, and the recipe reads tables. Pass them in: tables={{{passed}}}."
+            )
+        return recipe._with_tables(tables, False) if tables else recipe

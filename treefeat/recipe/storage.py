@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 import os
+import re
 import shutil
 import uuid
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import fields, replace
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -16,7 +17,7 @@ from treefeat.core.target import Target
 from treefeat.errors import TreefeatError, check_limit, quote
 from treefeat.frames.passing import Dtype
 from treefeat.frames.selectors import has_selection
-from treefeat.frames.types import ColumnType
+from treefeat.frames.type_data import as_data, as_type
 from treefeat.recipe.envelope import seal, unseal
 
 MAX_BYTES = 256 * 2**20
@@ -33,7 +34,7 @@ def save(steps: Sequence[Step], fitted: Fitted | None, path: str | os.PathLike[s
     names: dict[str, Callable[..., Any]] = {}
     if fitted:
         recipe = vars(fitted) | {"steps": [_fitted_data(each, names) for each in fitted.steps]}
-        recipe["passing"] = {name: [_type_data(type), *rest] for name, (type, *rest) in fitted.passing.items()}
+        recipe["passing"] = {name: [as_data(type), *rest] for name, (type, *rest) in fitted.passing.items()}
     else:
         recipe = {"steps": [_step_data(step, names) for step in steps]}
     text = seal(recipe)
@@ -60,8 +61,10 @@ def load(path: str | os.PathLike[str], code: UserCode, max_bytes: int) -> tuple[
     if "columns_in" not in recipe:
         return [_step(each, code) for each in recipe["steps"]], None
     steps = tuple(_fitted(each, code) for each in recipe["steps"])
+    if "passing" not in recipe:
+        steps = tuple(map(_from_format_1, steps))
     passing = {
-        name: Dtype(_type(type), spelled, None if levels is None else tuple(levels))
+        name: Dtype(as_type(type), spelled, None if levels is None else tuple(levels))
         for name, (type, spelled, levels) in recipe.get("passing", {}).items()
     }
     return [], Fitted(steps, tuple(recipe["columns_in"]), tuple(recipe["columns_out"]), recipe["library"], passing)
@@ -107,8 +110,8 @@ def _step(data: Mapping[str, Any], code: UserCode) -> Step:
 
 def _fitted_data(fitted: FittedStep, names: dict[str, Callable[..., Any]]) -> dict[str, Any]:
     return _step_data(fitted.step, names) | {
-        "inputs": {name: _type_data(type) for name, type in fitted.inputs.items()},
-        "outputs": {name: [_type_data(type), sources] for name, (type, sources) in fitted.outputs.items()},
+        "inputs": {name: as_data(type) for name, type in fitted.inputs.items()},
+        "outputs": {name: [as_data(type), sources] for name, (type, sources) in fitted.outputs.items()},
         "removed": fitted.removed,
         "target": fitted.target and vars(fitted.target),
         "learned": fitted.learned,
@@ -121,17 +124,18 @@ def _fitted(data: Mapping[str, Any], code: UserCode) -> FittedStep:
     return FittedStep(
         _step(data, code),
         data["learned"],
-        {name: _type(type) for name, type in data["inputs"].items()},
-        {name: Output(_type(type), tuple(sources)) for name, (type, sources) in data["outputs"].items()},
+        {name: as_type(type) for name, type in data["inputs"].items()},
+        {name: Output(as_type(type), tuple(sources)) for name, (type, sources) in data["outputs"].items()},
         tuple(data["removed"]),
         target and Target(target["name"], tuple(target["classes"]), tuple(target["labels"])),
         tuple(_fitted(part, code) for part in data["parts"]),
     )
 
 
-def _type_data(type: ColumnType) -> dict[str, Any]:
-    return {f.name: getattr(type, f.name) for f in fields(type) if getattr(type, f.name) != f.default}
-
-
-def _type(data: dict[str, Any]) -> ColumnType:
-    return replace(ColumnType(**data), levels=tuple(data["levels"]) if "levels" in data else None)
+def _from_format_1(fitted: FittedStep) -> FittedStep:
+    """Text with an offset was then read in UTC, and is now read as written."""
+    inputs = {
+        name: replace(type, zone="UTC") if type.format and re.search(r"%[:#]*z|%\+", type.format) else type
+        for name, type in fitted.inputs.items()
+    }
+    return replace(fitted, inputs=inputs, parts=tuple(map(_from_format_1, fitted.parts)))

@@ -11,8 +11,9 @@ import numpy as np
 from treefeat.core.data import Context
 from treefeat.core.names import distinct
 from treefeat.core.roles import Roles
-from treefeat.core.step import FittedStep, Step
+from treefeat.core.step import FittedStep, Step, TableStep
 from treefeat.driver.fitting import fit_steps
+from treefeat.driver.tables import table_steps
 from treefeat.errors import TreefeatError, listing, quote
 from treefeat.frames.frame import EagerFrame, Frame
 from treefeat.frames.pandas_columns import any_series
@@ -25,6 +26,8 @@ def fit_beside(
     """`y` stands for the target that the steps name and the frame lacks, or else for any that they need."""
     named = sorted({step.target for step in steps if step.target is not None and step.target not in frame})
     label = name if isinstance(name := getattr(y, "name", None), str) and name else None
+    if y is not None and not named:
+        named = _lagged(steps, frame, label)
     outside: dict[str, Any] = {}
     context = Context(names_only=names_only)
     if y is not None and (named or any(step.wants_target() and step.target is None for step in steps)):
@@ -48,6 +51,17 @@ def fit_beside(
             closed, frame = fit_steps(closing, frame)
             fitted += closed
     return fitted, frame
+
+
+def _lagged(steps: Sequence[Step], frame: Frame, label: str | None) -> list[str]:
+    """The column that `y` stands for among those whose past is read. One that an earlier step makes is not it."""
+    lacking = [name for step in table_steps(steps) for name in step.from_past() if isinstance(name, str)]
+    lacking = [name for name in lacking if name not in frame]
+    if label in lacking:
+        return [label]
+    first = next((at for at, step in enumerate(steps) if isinstance(step, TableStep) and step.from_past()), 0)
+    made = any(name.startswith(f"{other}_") for name in lacking[:1] for other in frame.names) and first
+    return [] if made or label is not None else lacking[:1]
 
 
 def _per_row(argument: str, values: Any, frame: Frame) -> Any:

@@ -1,0 +1,1 @@
+"""Statistics over windows of rows that are ordered by key and time."""

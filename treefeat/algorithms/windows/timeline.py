@@ -1,0 +1,106 @@
+"""Rows in the order of their key and time, and where a moment falls among them."""
+
+from __future__ import annotations
+
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from treefeat.algorithms.arrays import Indices
+
+Ticks = NDArray[np.int64]  # times, as whole numbers of a small unit
+
+
+def _stable_order(codes: NDArray[np.integer]) -> Indices:
+    """Sorting codes with each position in their low bits is several times faster than `argsort`."""
+    bits = len(codes).bit_length()
+    packed = np.left_shift(codes, bits, dtype=np.int64)
+    packed |= np.arange(len(codes))
+    packed.sort()
+    packed &= (1 << bits) - 1
+    return packed
+
+
+def in_order(keys: Indices, times: Ticks) -> Indices | None:
+    """The rows by key and then time, without those whose key is -1. None if that is every row as it stands."""
+    if len(keys) and keys.min() < 0:
+        rows = np.flatnonzero(keys >= 0)
+        order = in_order(keys[rows], times[rows])
+        return rows if order is None else rows[order]
+    same_key, rising = keys[1:] == keys[:-1], times[1:] >= times[:-1]
+    if ((keys[1:] > keys[:-1]) | (same_key & rising)).all():
+        return None
+    if rising.all():
+        return _stable_order(keys)
+    by_time = np.argsort(times)
+    return by_time[_stable_order(keys[by_time])]
+
+
+def spread(lo: Indices, hi: Indices) -> tuple[Indices, Indices]:
+    """The positions in each range, one range after another; and where each range ends among them."""
+    ends = np.cumsum(hi - lo)
+    return np.repeat(hi - ends, hi - lo) + np.arange(ends[-1] if len(ends) else 0), ends
+
+
+class Timeline:
+    """`keys` are codes below `n_keys`, or -1 for a row to leave out. A key's rows are `starts[key]:starts[key + 1]`."""
+
+    def __init__(self, keys: Indices, times: Ticks, n_keys: int) -> None:
+        self.order = in_order(keys, times)
+        self.keys, self.times = self.arranged(keys), self.arranged(times)
+        self.starts = np.searchsorted(self.keys, np.arange(n_keys + 1, dtype=keys.dtype))
+
+    def arranged(self, values: NDArray[Any]) -> NDArray[Any]:
+        return values if self.order is None else values[self.order]
+
+    @cached_property
+    def _spacing(self) -> tuple[int, int]:
+        """The least and the greatest time from one row of a key to its next."""
+        steps = np.diff(self.times)
+        firsts = self.starts[(self.starts > 0) & (self.starts < len(self.times))]
+        steps[firsts - 1] = 0
+        greatest = int(steps.max(initial=0))
+        steps[firsts - 1] = greatest
+        return (int(steps.min(initial=greatest)), greatest) if len(steps) > len(firsts) else (1, 1)
+
+    @cached_property
+    def moments(self) -> tuple[Indices, Indices] | None:
+        """How many moments lie before each position, and where each begins. None if each row is one."""
+        if self._spacing[0]:
+            return None
+        begins = np.ones(len(self.times) + 1, bool)
+        begins[1:-1] = self.times[1:] != self.times[:-1]
+        begins[self.starts] = True
+        return np.cumsum(begins) - 1, np.flatnonzero(begins)
+
+    def find(self, start: Indices, end: Indices, moment: Ticks) -> Indices:
+        """In each range of one key's rows, the position after the last row at or before the moment."""
+        least, greatest = self._spacing
+        if not len(self.times):
+            return start
+        if least == greatest > 0:  # a series without holes needs no search
+            found = moment - self.times.take(start, mode="clip")
+            found //= least
+            found += start
+            found += 1
+            return np.minimum(np.maximum(found, start, out=found), end, out=found)
+        if start[0] == start[-1] and end[0] == end[-1]:
+            return start + np.searchsorted(self.times[start[0] : end[0]], moment, "right")
+        last, final = start - 1, end - 1
+        for power in reversed(range(int((end - start).max()).bit_length())):
+            probe = np.minimum(last + (1 << power), final)
+            last += (probe - last) * (self.times.take(probe, mode="clip") <= moment)
+        return last + 1
+
+    def latest(self, start: Any, end: Any, count: int, oldest: bool) -> tuple[Any, Any]:
+        """Of each range, the rows of its latest `count` moments; or only those of the `oldest` of so many."""
+
+        def back(moments: int) -> Any:
+            if self.moments is None:
+                return np.maximum(end - moments, start)
+            before, begins = self.moments
+            return np.maximum(begins.take(before[end] - moments, mode="clip"), start)
+
+        return back(count), back(count - 1) if oldest and count > 1 else end

@@ -1,0 +1,1 @@
+"""What the steps that read other rows have in common."""
