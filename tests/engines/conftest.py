@@ -1,12 +1,15 @@
 import importlib.util
 import os
 import shutil
+import sqlite3
 import sys
+from contextlib import closing
 
 import duckdb
 import pytest
 
-from tests.engines.engines import SESSION_ZONE, DuckDB, Spark
+from tests.engines.engines import SESSION_ZONE, DuckDB, Postgres, Spark, SQLite
+from tests.engines.postgres import programs, server
 
 SPARK_SETTINGS = {
     "spark.driver.bindAddress": "127.0.0.1",
@@ -21,6 +24,14 @@ SPARK_SETTINGS = {
     "spark.driver.extraJavaOptions": "-XX:TieredStopAtLevel=1 -XX:ReservedCodeCacheSize=256m -XX:+UseSerialGC",
 }
 
+SPARK = pytest.param("spark", marks=pytest.mark.xdist_group("spark"))
+
+
+def require(present, message):
+    """In CI, nothing may be skipped."""
+    if not present:
+        (pytest.fail if os.environ.get("CI") else pytest.skip)(message)
+
 
 @pytest.fixture
 def duck():
@@ -32,8 +43,7 @@ def duck():
 @pytest.fixture(scope="session")
 def spark(tmp_path_factory):
     has_java = shutil.which("java") or os.environ.get("JAVA_HOME")
-    if not (has_java and importlib.util.find_spec("pyspark")):
-        (pytest.fail if os.environ.get("CI") else pytest.skip)("the Spark tests need pyspark and Java 17 or later")
+    require(has_java and importlib.util.find_spec("pyspark"), "the Spark tests need pyspark and Java 17 or later")
     from pyspark.sql import SparkSession
 
     with pytest.MonkeyPatch.context() as patch:
@@ -46,6 +56,36 @@ def spark(tmp_path_factory):
     session.stop()
 
 
-@pytest.fixture(params=["duck", pytest.param("spark", marks=pytest.mark.xdist_group("spark"))])
+@pytest.fixture(scope="session")
+def postgres_server():
+    require(programs() and importlib.util.find_spec("psycopg"), "the PostgreSQL tests need its server, and psycopg")
+    with server() as address:
+        yield address
+
+
+@pytest.fixture
+def postgres(postgres_server):
+    import psycopg
+
+    with psycopg.connect(**postgres_server, autocommit=True) as connection:
+        connection.execute("DROP SCHEMA public CASCADE; CREATE SCHEMA public")
+        connection.execute(f"SET TimeZone = '{SESSION_ZONE}'")
+        yield Postgres(connection)
+
+
+@pytest.fixture
+def sqlite():
+    with closing(sqlite3.connect(":memory:")) as connection:
+        yield SQLite(connection)
+
+
+@pytest.fixture(params=["duck", SPARK])
 def engine(request):
+    """An engine that has frames."""
+    return request.getfixturevalue(request.param)
+
+
+@pytest.fixture(params=["duck", "postgres", "sqlite", SPARK])
+def database(request):
+    """An engine that runs the text of `to_sql`."""
     return request.getfixturevalue(request.param)

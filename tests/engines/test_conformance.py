@@ -1,7 +1,9 @@
 """Every case of the conformance suite, on DuckDB, on Spark and as SQL text, against polars' values."""
 
+import datetime as dt
 import os
 import re
+import sys
 from itertools import islice
 
 import numpy as np
@@ -9,6 +11,7 @@ import polars as pl
 import pytest
 
 from tests.cases import CASES, TARGETS, recipe_for, sample
+from tests.cases.dialects import refuses
 from tests.engines.engines import as_text, assert_same_rows, in_utc
 from treefeat import Recipe, TreefeatError
 from treefeat.core.step import flatten
@@ -28,9 +31,12 @@ pytestmark = [
 
 
 def new_rows():
-    """Unseen levels, NaN, a change of the clocks, and numbers at the ends of the range."""
+    """Unseen levels, NaN, a change of the clocks, and numbers and dates at the ends of the range."""
     x = sample(1)["x"].clone().scatter(range(5), [np.inf, -np.inf, 1e308, np.nan, 0.0])
-    return sample(1).with_columns(x)
+    x = x.scatter(range(6, 10), [5e-324, -1e-300, 1e39, -sys.float_info.max])
+    day = sample(1)["day"].clone().scatter(range(3), [dt.date(1, 1, 1), dt.date(1582, 10, 10), dt.date(9999, 12, 31)])
+    moment = sample(1)["moment"].clone().scatter(range(2), [dt.datetime(1969, 12, 31, 23, 59, 59, 1), dt.datetime.max])
+    return sample(1).with_columns(x, day, moment)
 
 
 def test_replay(case, engine):
@@ -39,22 +45,27 @@ def test_replay(case, engine):
     assert_same_rows(engine.collect(result), recipe.transform(new_rows()))
 
 
-def test_sql_text(case, duck):
-    recipe, rows = recipe_for(case), new_rows().drop(TARGETS).with_row_index("id")
-    duck.frame(rows).create("new rows")
-    result = duck.collect(duck.connection.sql(recipe.to_sql("new rows")))
+def test_sql_text(case, database):
+    recipe = recipe_for(case)
+    absent = [name for name in TARGETS if name not in recipe.needs]
+    rows = new_rows().drop(absent).with_row_index("id").cast({"id": pl.Int32})
+    if refuses(database.dialect, CASES[case]):
+        with pytest.raises(TreefeatError, match=f"^{CASES[case].verb}: .*{database.name}"):
+            recipe.to_sql("rows", database.dialect)
+        return
     expected = recipe.transform(rows)
+    result = database.replay(recipe, rows, expected.schema, keep="id", exclude=absent)
     assert sorted(result.columns) == sorted(expected.columns)
     assert_same_rows(result.select(expected.columns), expected, "id")
 
 
 def test_spark_is_given_nothing_that_fills_its_parser_cache(case):
-    """That is a CASE, or a bracket around anything but a function's arguments or a negative number."""
+    """That is a CASE, or a bracket around anything but a function's or a lambda's arguments, or a negative number."""
     rows = wrap(in_utc(as_text(new_rows())))
     plan = SqlPlan({name: rows.type(name) for name in rows.names}, SPARK)
     put_steps(plan, flatten(recipe_for(case).fitted.steps), rows.names)
     code = [re.sub("'[^']*'", "", expr.text) for stage in plan.stages for expr in stage.values()]
-    assert not [text for text in code if re.search(r"\bCASE\b|(?<![\w`])\((?!-\d)", text)]
+    assert not [text for text in code if re.search(r"\bCASE\b|(?<![\w`])\((?!-\d|\w+, \w+\) ->)", text)]
 
 
 @pytest.fixture

@@ -85,7 +85,6 @@ def test_a_bad_value_fails_with_our_message(engine):
     [
         (Recipe().cross(["x", "count"], ops={"f": lambda a, b: a.sinh()}), 'cross: the operation "f" .* method sinh'),
         (Recipe().cross(["x", "count"], ops={"f": pl.max_horizontal}), 'cross: the operation "f" cannot run on'),
-        (Recipe().periodic("day_text", format="%C%y-%m-%d"), "periodic: .* has no equivalent of %C"),
     ],
 )
 def test_what_cannot_run_is_refused_before_any_query(engine, recipe, message, monkeypatch):
@@ -131,7 +130,7 @@ def test_reports_state_their_sample_and_collect_keeps_every_row(engine, monkeypa
     with pytest.warns(TreefeatWarning) as caught:
         report = tf(features).evaluate("y", cv=2)
     assert "of the frame's 1,000 rows" in str(caught.pop(TreefeatWarning).message)
-    assert 'Pass time="day"' in str(caught.pop(TreefeatWarning).message)  # no order, so none by date
+    assert report["split"][0] == "forward in time by day"
     assert score(report) > 0.9
     collected = tf(features).collect()
     assert collected.height == 1_000 and len(collected.tf.recipe().steps) == 1

@@ -6,11 +6,11 @@ from collections.abc import Collection, Iterable, Sequence
 
 from treefeat.core.step import FittedStep, FrameStep, Step, flatten
 from treefeat.driver.columns import needed_columns, put_steps
-from treefeat.errors import TreefeatError, blame, listing, quote
+from treefeat.errors import TreefeatError, blame, check_choice, listing, quote
 from treefeat.frames.frame import Frame
-from treefeat.frames.sql.dialects import DUCKDB, Dialect
+from treefeat.frames.sql.dialects import DIALECTS, Dialect
 from treefeat.frames.sql.frame import SqlFrame
-from treefeat.frames.sql.statement import TablePlan, select
+from treefeat.frames.sql.statement import TablePlan
 
 
 def check_engine(steps: Iterable[Step], frame: Frame) -> None:
@@ -26,20 +26,32 @@ def check_dialect(steps: Iterable[Step], dialect: Dialect) -> None:
 
 
 def as_sql(
-    steps: Sequence[FittedStep], columns: Sequence[str], table: str | Sequence[str], absent: Collection[str]
+    steps: Sequence[FittedStep],
+    columns: Sequence[str],
+    table: str | Sequence[str],
+    absent: Collection[str],
+    dialect: str = "duckdb",
+    kept: Sequence[str] = (),
 ) -> str:
-    """Fitted steps as one DuckDB SELECT. They skip the targets, the weights and `absent`, where they can."""
+    """Fitted steps as one SELECT of the `kept` columns, the training `columns` and the features.
+
+    The steps skip the targets, the weights and `absent`, where they can.
+    """
+    check_choice("dialect", dialect, DIALECTS)
+    if both := [name for name in kept if name in absent]:
+        raise TreefeatError(f"keep= and exclude= both hold {listing(map(quote, both))}. Take it out of one.")
     roles = {name for each in steps for name in (each.step.target, each.step.weight)}
     steps = flatten(steps)
     for fitted in steps:
         if isinstance(fitted.step, FrameStep):
             with blame(fitted.step.verb):
                 raise TreefeatError("a piped function cannot be written as SQL. Build its columns before the recipe.")
-    check_dialect((fitted.step for fitted in steps), DUCKDB)
+    check_dialect((fitted.step for fitted in steps), DIALECTS[dialect])
     needs = needed_columns(steps)
     if lacking := [name for name in absent if needs.get(name)]:
         raise TreefeatError(f"exclude= holds {listing(map(quote, lacking))}, which the recipe reads. Keep it in.")
     skipped = {name for name in (*roles, *absent) if name is not None and not needs.get(name)}
     trained = {name: type for fitted in reversed(steps) for name, type in fitted.inputs.items()}
-    plan = TablePlan({name: trained[name] for name in needs if name not in skipped})
-    return select(plan, table, columns, put_steps(plan, steps, list(columns)))
+    plan = TablePlan({name: trained[name] for name in needs if name not in skipped}, DIALECTS[dialect])
+    before = [*(name for name in kept if name not in columns), *columns]
+    return plan.statement(table, before, put_steps(plan, steps, before), skipped.difference(kept))

@@ -1,21 +1,23 @@
-"""Dates that are held as text."""
+"""Dates that are held as text. They are read from a plan's primitives, so they mean the same on every engine."""
 
 from __future__ import annotations
 
-import re
+from functools import singledispatch
 
+from treefeat.frames.date_formats import OFFSET, DateFormat, date_format
 from treefeat.frames.plan import Expr, Plan
+from treefeat.frames.polars_plan import PolarsPlan
 from treefeat.frames.types import FLOAT, INTEGER, ISO
 from treefeat.frames.values import HOUR, MINUTE, SECOND, fixed_offset
 
+ISO_DATE = "%Y-%m-%d"  # the one format that every plan's `parse_time` reads
 _CLOCK = r"[T ]([01][0-9]|2[0-3]):[0-5][0-9](:[0-5][0-9](\.[0-9]+)?)?"
-_OFFSET = r" ?(Z|UTC|[+-][0-9]{2}(:?[0-9]{2})?)"
-ISO_PATTERN = rf"^[0-9]{{4}}-[0-9]{{2}}-[0-9]{{2}}({_CLOCK}({_OFFSET})?)?$"
+ISO_PATTERN = rf"^[0-9]{{4}}-[0-9]{{2}}-[0-9]{{2}}({_CLOCK}( ?({OFFSET}))?)?$"
 DATE_LENGTH = len("2021-03-15")
 
 
 def has_clock(format: str) -> bool:
-    return bool(re.search(r"%[-_0]?[HIMSTRXcrkls+]", format))
+    return date_format(format).has_clock
 
 
 def read_dates(plan: Plan, text: Expr, format: str, zone: str | None) -> tuple[Expr, Expr]:
@@ -24,13 +26,28 @@ def read_dates(plan: Plan, text: Expr, format: str, zone: str | None) -> tuple[E
     Without a zone, the result is the time as written, whatever offset follows it.
     """
     text = plan.let(text.str.strip_chars())
-    micros = plan.let(_iso_wall(plan, text) if format == ISO else plan.parse_time(text, format))
+    wall, east = read_iso(plan, text) if format == ISO else _read_format(plan, text, date_format(format))
+    micros = plan.let(wall)
     bad = micros.is_null() & (text != "")
     if not zone:
         return micros, bad
     offset = fixed_offset(zone)
     local = plan.to_instant(micros, zone) if offset is None else micros - offset
-    return (micros - _iso_offset(plan, text)).fill_null(local), bad
+    return (micros - east).fill_null(local), bad
+
+
+@singledispatch
+def read_iso(plan: Plan, text: Expr) -> tuple[Expr, Expr]:
+    """Microseconds on the clock as written, and those of its offset east of UTC. Null for what the text lacks."""
+    return _iso_wall(plan, text), _east(plan, text.str.extract(r":[0-9.]+ ?(Z|UTC|[+-][0-9:]+)$", 1))
+
+
+def _read_format(plan: Plan, text: Expr, format: DateFormat) -> tuple[Expr, Expr]:
+    fields = {name: plan.let(text.str.extract(format.pattern, group)) for name, group in format.groups.items()}
+    east = _east(plan, fields["z"]) if "z" in fields else plan.lit(None, INTEGER)
+    if format.plain and isinstance(plan, PolarsPlan):  # its own parser is several times as fast, but more lenient
+        return plan.when(text.str.contains(format.pattern), plan.parse_time(text, format.plain)), east
+    return format.microseconds(plan, fields), east
 
 
 def _iso_wall(plan: Plan, text: Expr) -> Expr:
@@ -41,13 +58,13 @@ def _iso_wall(plan: Plan, text: Expr) -> Expr:
         + plan.cast(clock.str.slice(3, 2), INTEGER) * MINUTE
         + plan.cast((seconds * SECOND + 0.5).floor(), INTEGER)
     )
-    midnight = plan.parse_time(text.str.slice(0, DATE_LENGTH), "%Y-%m-%d")
+    midnight = plan.parse_time(text.str.slice(0, DATE_LENGTH), ISO_DATE)
     return plan.when(text.str.contains(ISO_PATTERN), midnight + since_midnight.fill_null(0))
 
 
-def _iso_offset(plan: Plan, text: Expr) -> Expr:
-    """Microseconds east of UTC, or null where the text gives no offset."""
-    offset = plan.let(text.str.extract(r":[0-9.]+ ?(Z|UTC|[+-][0-9:]+)$", 1))
+def _east(plan: Plan, offset: Expr) -> Expr:
+    """Text such as "-05:00" or "Z", in microseconds east of UTC."""
+    offset = plan.let(offset)
     hours = plan.cast(offset.str.extract(r"^.([0-9]{2})", 1), INTEGER).fill_null(0)
     minutes = plan.cast(offset.str.extract(r"^...:?([0-9]{2})$", 1), INTEGER).fill_null(0)
     east = hours * HOUR + minutes * MINUTE

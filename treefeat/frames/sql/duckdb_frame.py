@@ -9,7 +9,7 @@ from typing import Any
 
 from treefeat.frames.sql.dialects import DUCKDB
 from treefeat.frames.sql.frame import SqlFrame
-from treefeat.frames.types import BOOLEAN, EMPTY, FLOAT, FLOAT32, OTHER, TEXT, ColumnType
+from treefeat.frames.types import BOOLEAN, EMPTY, FLOAT, FLOAT32, OTHER, TAGS, TEXT, ColumnType
 
 _BITS = {"tinyint": 8, "smallint": 16, "integer": 32, "bigint": 64}
 _TYPES = {
@@ -29,12 +29,16 @@ _TYPES = {
     "null": EMPTY,
 }
 _QUOTED = re.compile(r"'[^']*'|\"[^\"]*\"")
-_ROW_NODES = re.compile(r"\b(WHERE|GROUP BY|LIMIT|SELECT DISTINCT|UNION|QUALIFY|SAMPLE|UNNEST)\b", re.I)
+_ROW_NODES = re.compile(
+    r"\b(WHERE|GROUP BY|LIMIT|SELECT DISTINCT|UNION|QUALIFY|SAMPLE|UNNEST|(?:INNER|SEMI|ANTI|RIGHT|FULL) JOIN|OVER)\b"
+)
 
 
 def _column_type(dtype: Any) -> ColumnType:
     if dtype.id == "enum":
         return ColumnType("category", levels=tuple(dict(dtype.children)["values"]), ordered=True)
+    if dtype.id in ("list", "array"):
+        return TAGS if _column_type(dtype.children[0][1]).kind in ("text", "category", "integer") else OTHER
     return _TYPES.get(dtype.id, OTHER)
 
 
@@ -62,4 +66,5 @@ class DuckDBFrame(SqlFrame):
         return query.to_arrow_table()
 
     def row_nodes(self) -> Counter[str]:
-        return Counter(_ROW_NODES.findall(_QUOTED.sub("", self.native.sql_query()).upper()))
+        found = _ROW_NODES.findall(_QUOTED.sub("", self.native.sql_query()).upper())
+        return Counter("window" if node == "OVER" else node for node in found)

@@ -18,6 +18,9 @@ if TYPE_CHECKING:
 
 _SPACES = " \t\n\v\f\r\x85\xa0\u1680\u2028\u2029\u202f\u205f\u3000" + "".join(map(chr, range(0x2000, 0x200B)))
 
+ANY_SIZE = 1024  # the `reach` of the largest float
+_NEGLIGIBLE = 969  # a float of at most this reach is lost when added to the largest, so the sum cannot overflow
+
 Binary = Callable[["Sql", Any], "Sql"]
 
 
@@ -30,16 +33,30 @@ def _comparison(sign: str) -> Binary:
     return compare
 
 
+def _on_floats(sign: str, a: Sql, b: Sql) -> Sql:
+    """A dialect that departs from IEEE 754 has a guarded spelling, which is left out where it cannot matter."""
+    plan, reach = a.plan, ANY_SIZE
+    if sign in "+-":
+        safe, reach = min(a.reach, b.reach) <= _NEGLIGIBLE, max(a.reach, b.reach) + 1
+    elif sign == "*":
+        reach = a.reach + b.reach + 1
+        safe = any(abs(x.constant or 0) == 1 or (abs(x.constant or 0) > 1 and reach < ANY_SIZE) for x in (a, b))
+    else:
+        safe = False
+    guarded = None if safe else plan.dialect.spellings.get(f"float {sign}")
+    return plan.filled(guarded or plan.dialect.operator(sign), FLOAT, a, b, reach=reach)
+
+
 def _arithmetic(sign: str) -> Binary:
     def compute(self: Sql, other: Any) -> Sql:
         plan = self.plan
         a, b = self.number(), plan.operand(other).number()
         if "float" in (a.type.kind, b.type.kind):
-            return plan.operate(sign, FLOAT, a.double(), b.double())
+            return _on_floats(sign, a.double(), b.double())
         reach = a.reach + b.reach if sign == "*" else max(a.reach, b.reach) + 1
         type = CODE if reach < 32 else INTEGER
         template = plan.spelling(f"try {sign}") if reach > 63 else plan.dialect.operator(sign)
-        return plan.sql(template, type, plan.cast(a, type), plan.cast(b, type), reach=reach)
+        return plan.filled(template, type, plan.cast(a, type), plan.cast(b, type), reach=reach)
 
     return compute
 
@@ -62,7 +79,7 @@ def _function(name: str, domain: Callable[[Sql], Sql] | None = None) -> Callable
 
     def call(self: Sql) -> Sql:
         plan, x = self.plan, self.plan.let(self.double()) if domain else self.double()
-        result = plan.sql(f"{name}({{0}})", FLOAT, x)
+        result = plan.spell(name, FLOAT, x)
         return plan.when(domain(x), result, x * math.nan) if domain else result
 
     return call
@@ -79,7 +96,7 @@ class Sql:
     type: ColumnType
     roots: frozenset[str] = frozenset()  # the slots that it reads
     depth: int = 0
-    reach: int = 63  # an integer's size is at most 2 to this power
+    reach: int = 63  # a finite number's size is at most 2 to this power
     summary: bool = False  # of many rows
     constant: Any = None
 
@@ -120,8 +137,8 @@ class Sql:
 
     def __truediv__(self, other: Any) -> Sql:
         plan, a, b = self.plan, self.double(), self.plan.operand(other).double()
-        if b.constant:
-            return plan.operate("/", FLOAT, a, b)
+        if b.constant or "float /" in plan.dialect.spellings:
+            return _on_floats("/", a, b)
         a, b = plan.let(a), plan.let(b)
         return plan.when(b == 0, a * b**-1, plan.operate("/", FLOAT, a, b))
 
@@ -150,10 +167,10 @@ class Sql:
     def __pow__(self, other: Any) -> Sql:
         plan, a, b = self.plan, self.double(), self.plan.operand(other).double()
         if b.constant is not None and math.isfinite(b.constant):
-            return plan.sql("pow({0}, {1})", FLOAT, a, b)
+            return plan.spell("pow", FLOAT, a, b)
         a, b = plan.let(a), plan.let(b)
         one = ((a == 1) & b.is_not_null()) | ((a == -1) & (b.abs() == math.inf))  # where Java gives NaN
-        return plan.when(one, 1.0, plan.sql("pow({0}, {1})", FLOAT, a, b))
+        return plan.when(one, 1.0, plan.spell("pow", FLOAT, a, b))
 
     __rsub__, __rtruediv__, __rpow__ = _reflected(__sub__), _reflected(__truediv__), _reflected(__pow__)
     __rfloordiv__, __rmod__ = _reflected(__floordiv__), _reflected(__mod__)
@@ -201,17 +218,17 @@ class Sql:
 
     def sign(self) -> Sql:
         x = self.plan.let(self)
-        return self.plan.when(x.is_nan() | (x == 0), x, self.plan.when(x > 0, 1, self.plan.when(x < 0, -1)))
+        return self.plan.when(x.not_a_number() | (x == 0), x, self.plan.when(x > 0, 1, self.plan.when(x < 0, -1)))
 
     def clip(self, lower_bound: Any = None, upper_bound: Any = None) -> Sql:
         plan = self.plan
         x = result = plan.let(self)
         if upper_bound is not None:
             high = plan.let(plan.operand(upper_bound))
-            result = plan.when((x > high) & ~x.is_nan() & ~high.is_nan(), high, result)
+            result = plan.when((x > high) & ~x.not_a_number() & ~high.not_a_number(), high, result)
         if lower_bound is not None:
             low = plan.let(plan.operand(lower_bound))
-            result = plan.when((x < low) & ~low.is_nan(), low, result)
+            result = plan.when((x < low) & ~low.not_a_number(), low, result)
         return result
 
     def is_null(self) -> Sql:
@@ -220,7 +237,13 @@ class Sql:
     def is_not_null(self) -> Sql:
         return self.plan.spell("is_not_null", BOOLEAN, self)
 
+    def not_a_number(self) -> Sql:
+        """True for NaN alone. Null may give false."""
+        return self.is_nan() if self.plan.dialect.has_nan else self.plan.operand(False)
+
     def is_nan(self) -> Sql:
+        if not self.plan.dialect.has_nan:
+            raise self.plan.unsupported("a test for NaN")
         return self.double() == math.nan  # Spark's isnan is false for null
 
     def is_finite(self) -> Sql:
@@ -237,6 +260,8 @@ class Sql:
         return self.plan.sql("coalesce({0}, {1})", x.type, x, fill, reach=max(x.reach, fill.reach))
 
     def fill_nan(self, value: Any) -> Sql:
+        if value is None and not self.plan.dialect.has_nan:
+            return self
         x = self.plan.let(self)
         return self.plan.when(x.is_nan(), value, x)
 
@@ -261,17 +286,17 @@ class Strings:
         return self.plan.spell("strip", TEXT, self.x, _SPACES)
 
     def to_lowercase(self) -> Sql:
-        return self.plan.sql("lower({0})", TEXT, self.x)
+        return self.plan.spell("lower", TEXT, self.x)
 
     def len_chars(self) -> Sql:
         return self.plan.sql("CAST(length({0}) AS INTEGER)", CODE, self.x)
 
     def slice(self, offset: int, length: int) -> Sql:
-        return self.plan.sql("substring({0}, {1}, {2})", TEXT, self.x, offset + 1, length)
+        return self.plan.spell("slice", TEXT, self.x, offset + 1, length)
 
     def contains(self, pattern: str) -> Sql:
         return self.plan.spell("matches", BOOLEAN, self.x, pattern)
 
     def extract(self, pattern: str, group: int) -> Sql:
         """For a group that cannot be empty."""
-        return self.plan.sql("nullif(regexp_extract({0}, {1}, {2}), '')", TEXT, self.x, pattern, group)
+        return self.plan.spell("extract", TEXT, self.x, pattern, group)

@@ -73,7 +73,7 @@ class SqlFrame(Frame):
 
     @abstractmethod
     def row_nodes(self) -> Counter[str]:
-        """The parts of the query that drop or add rows."""
+        """The parts of the query that drop or add rows, and under "window" those that read other rows."""
 
     def type(self, name: str) -> ColumnType:
         return self.types[name]
@@ -81,14 +81,11 @@ class SqlFrame(Frame):
     def plan(self, types: Mapping[str, ColumnType]) -> SqlPlan:
         return SqlPlan(types, self.dialect)
 
-    def _layers(self, plan: SqlPlan, wanted: Sequence[Any]) -> list[dict[str, str]]:
-        return plan.layers(wanted)
-
     def _run(self, plan: Plan, wanted: Iterable[Any]) -> Any:
         """The query, with the slots that these expressions read."""
         assert isinstance(plan, SqlPlan)
         query = self._start()
-        for layer in self._layers(plan, list(wanted)):
+        for layer in plan.layers(list(wanted)):
             query = self._project(query, ["*", *(f"{text} AS {slot}" for slot, text in layer.items())])
         return query
 

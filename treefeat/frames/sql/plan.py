@@ -1,11 +1,12 @@
-"""Plans as SQL expressions, in either dialect."""
+"""Plans as SQL expressions, in any dialect."""
 
 from __future__ import annotations
 
+import math
 import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
-from functools import partial
+from functools import lru_cache, partial
 from typing import Any
 
 import numpy as np
@@ -15,26 +16,41 @@ from treefeat.errors import TreefeatError
 from treefeat.frames.plan import Plan, failures_like
 from treefeat.frames.polars_types import column_type
 from treefeat.frames.sql.dialects import Dialect
-from treefeat.frames.sql.expression import Sql
-from treefeat.frames.sql.formats import directives, engine_format
-from treefeat.frames.types import BOOLEAN, CODE, EMPTY, FLOAT, FLOAT32, INTEGER, TEXT, TEXTS, TIMES, ColumnType
+from treefeat.frames.sql.expression import ANY_SIZE, Sql
+from treefeat.frames.sql.inlining import inlined
+from treefeat.frames.text_dates import ISO_DATE
+from treefeat.frames.types import BOOLEAN, CODE, EMPTY, FLOAT, FLOAT32, INTEGER, NUMBERS, TEXT, TEXTS, TIMES, ColumnType
 from treefeat.frames.values import DAY
 
-_MOST_DEPTH = 40  # parsers recurse, so a deeper expression is cut into stages
 _MOST_COMPARED = 8  # more levels than this are looked up in a table
-_CENTURY = 36_525 * DAY  # from 1970 to 2070, the years that polars reads two digits as
-_CALENDAR = {"day": "day", "month": "month", "day_of_year": "dayofyear", "week": "weekofyear", "year": "year"}
+_WORDS = {
+    **dict.fromkeys(("from time", "to time"), "times of day"),
+    **dict.fromkeys(("from duration", "to duration"), "durations"),
+    **dict.fromkeys(("matches", "extract"), "a regular expression, which format= and searches in text need,"),
+}
 
 failed_checks = partial(failures_like, re.compile(r'treefeat: (\w+: .*?) Found: (".*?")\.', re.S))
 
 
-def _held(type: ColumnType) -> ColumnType:
+def held(type: ColumnType) -> ColumnType:
     """The part of a type that SQL knows. Categories are text."""
     if type.kind == "integer":
         return ColumnType("integer", min(type.bits * (2 - type.signed), 128))
     if type.kind == "float":
         return FLOAT32 if type.bits == 32 else FLOAT
     return TEXT if type.kind in TEXTS else ColumnType(type.kind, zone=type.zone and "UTC")
+
+
+@lru_cache(maxsize=1024)
+def _repeated(template: str) -> frozenset[int]:
+    """The operands that a template holds more than once."""
+    found = re.findall(r"(?<!{){(\d+)}", template)
+    return frozenset(int(each) for each in found if found.count(each) > 1)
+
+
+def _widest(type: ColumnType) -> int:
+    """The greatest `reach` of a type's values."""
+    return type.bits - 1 if type.kind != "float" else 128 if type.bits == 32 else ANY_SIZE
 
 
 def _time_kind(type: ColumnType) -> str:
@@ -49,9 +65,11 @@ class SqlPlan(Plan):
         self.dialect = dialect
         self._slots: dict[str, Sql] = {}
 
-    def layers(self, wanted: Iterable[Any]) -> list[dict[str, str]]:
-        """The SQL of the slots that these expressions need, stage by stage."""
+    def layers(self, wanted: Sequence[Any]) -> list[dict[str, str]]:
+        """The SQL of the slots that these expressions need, projection by projection."""
         stages: Any = self.live_stages(wanted)
+        if self.dialect.copies_rows:
+            return inlined(stages, {root for expr in wanted for root in expr.roots})
         return [{slot: expr.text for slot, expr in stage.items()} for stage in stages]
 
     def let(self, expr: Any) -> Any:
@@ -68,24 +86,37 @@ class SqlPlan(Plan):
 
     # Building expressions
 
-    def joined(self, text: str, type: ColumnType, parts: Sequence[Sql], reach: int = 127, summary: bool = False) -> Any:
+    def joined(
+        self, text: str, type: ColumnType, parts: Sequence[Sql], reach: int = ANY_SIZE, summary: bool = False
+    ) -> Any:
         """An expression whose text holds that of its parts."""
         roots, depth = frozenset[str]().union(*(p.roots for p in parts)), max((p.depth for p in parts), default=0) + 1
         summary = summary or any(part.summary for part in parts)
-        result = Sql(self, text, type, roots, depth, min(reach, type.bits - 1), summary)
-        return self.let(result) if depth > _MOST_DEPTH else result
+        result = Sql(self, text, type, roots, depth, min(reach, _widest(type)), summary)
+        return self.let(result) if depth > self.dialect.most_depth else result
 
-    def sql(self, template: str, type: ColumnType, *values: Any, reach: int = 127, summary: bool = False) -> Any:
+    def sql(self, template: str, type: ColumnType, *values: Any, reach: int = ANY_SIZE, summary: bool = False) -> Any:
         parts = [self.operand(value) for value in values]
         return self.joined(template.format(*(part.text for part in parts)), type, parts, reach, summary)
 
+    def filled(self, template: str, type: ColumnType, *values: Any, reach: int = ANY_SIZE) -> Any:
+        """As `sql`, but an operand that the template repeats is computed once."""
+        once = [self.let(value) if at in _repeated(template) else value for at, value in enumerate(values)]
+        return self.sql(template, type, *once, reach=reach)
+
     def spelling(self, what: str) -> str:
         if what not in self.dialect.spellings:
-            raise self.unsupported("times of day")
+            raise self.unsupported(_WORDS.get(what, what))
         return self.dialect.spellings[what]
 
-    def spell(self, what: str, type: ColumnType, *values: Any) -> Any:
-        return self.sql(self.spelling(what), type, *values)
+    def spell(self, what: str, type: ColumnType, *values: Any, reach: int = ANY_SIZE) -> Any:
+        return self.filled(self.spelling(what), type, *values, reach=reach)
+
+    def by_dialect(self, what: str, templates: Mapping[str, str], type: ColumnType, *values: Any) -> Any:
+        """An operation that brings its own templates, by the dialect's key. A dialect with none refuses `what`."""
+        if self.dialect.key not in templates:
+            raise self.unsupported(what)
+        return self.filled(templates[self.dialect.key], type, *values)
 
     def operate(self, sign: str, type: ColumnType, a: Any, b: Any) -> Any:
         return self.sql(self.dialect.operator(sign), type, a, b)
@@ -110,7 +141,7 @@ class SqlPlan(Plan):
         if not isinstance(value, int | float):
             raise self.unsupported("functions of polars itself" if isinstance(value, pl.Expr) else repr(value))
         if isinstance(value, float):
-            text, type, reach = self.dialect.double(value), FLOAT, 63
+            text, type, reach = self.dialect.double(value), FLOAT, max(math.frexp(value)[1], 0)
         else:
             reach = value.bit_length()
             text, type = str(value), CODE if reach < 32 else INTEGER if reach < 64 else ColumnType("integer", 128)
@@ -137,7 +168,7 @@ class SqlPlan(Plan):
         return column_type(pl.Series(dtype=dtype).dtype)
 
     def unsupported(self, what: str) -> TreefeatError:
-        return TreefeatError(f"{what} cannot be translated for {self.dialect.name}.")
+        return self.dialect.unsupported(what)
 
     # Reading columns
 
@@ -146,33 +177,35 @@ class SqlPlan(Plan):
 
     def source(self, name: str) -> Any:
         type = self.types[name]
-        column = Sql(self, self.dialect.identifier(name), _held(type), reach=type.bits - type.signed)
+        reach = _widest(type) + (not type.signed)
+        column = Sql(self, self.dialect.identifier(name), held(type), reach=reach)
         if type.kind == "empty":
             return self.lit(None, FLOAT)
-        # These may be held as ENUM, UUID, DECIMAL or an unsigned type.
-        converted = type.kind in TEXTS or not type.signed or (type.kind == "float" and type.bits > 64)
-        return self.let(self._convert("CAST", column, column.type)) if converted else column
+        if type.kind in TEXTS:  # it may be an ENUM or a UUID, or have a collation that ignores case
+            return self.let(self.spell("read text", TEXT, column))
+        converted = not type.signed or (type.kind == "float" and type.bits > 64)  # the latter are DECIMAL
+        return self.let(self._convert(column, column.type)) if converted else column
 
     def roots(self, expr: Any) -> Iterable[str]:
         return expr.roots
 
     def canonical(self, stored: Any, type: ColumnType) -> Any:
         if type.kind == "float":
-            return self.let(self.when(~self.sql("isnan({0})", BOOLEAN, stored), stored))
+            return self.let(stored.fill_nan(None))
         if type.kind in TIMES:
             reach = 63 if type.kind == "duration" else 61  # 73,000 years
-            return self.let(self.sql(self.spelling(f"from {_time_kind(type)}"), INTEGER, stored, reach=reach))
+            return self.let(self.spell(f"from {_time_kind(type)}", INTEGER, stored, reach=reach))
         return stored
 
     # Row by row
 
     def lit(self, value: Any, type: ColumnType) -> Any:
         if value is None:
-            return replace(self._convert("CAST", self.operand(None), _held(type)), depth=0, reach=0)
+            return replace(self._convert(self.operand(None), held(type)), depth=0, reach=0)
         return self.cast(value, type)
 
     def cast(self, x: Any, type: ColumnType) -> Any:
-        x, type = self.operand(x), _held(type)
+        x, type = self.operand(x), held(type)
         if type.kind in TIMES:
             ticks = self.cast(x // DAY, CODE) if type.kind == "date" else self.cast(x, INTEGER)
             return self.spell(f"to {_time_kind(type)}", type, ticks)
@@ -181,25 +214,27 @@ class SqlPlan(Plan):
         if x.constant is not None and type.kind == "float":
             return self._float_constant(float(x.constant), type)
         if x.type == FLOAT and type == FLOAT32:
-            return self.spell("narrow", type, self.let(x))
+            return self.spell("narrow", type, x)
         if x.type.kind == "float" and type.kind == "integer":
-            return self._convert("TRY_CAST", self.spell("truncate", FLOAT, x), type)
+            return self._convert(self.spell("truncate", FLOAT, x.double()), type, fits=False)
         if x.type.kind == "boolean":
             x = replace(x, reach=1)
+        if type == FLOAT32 and not self.dialect.has_types:
+            return self.cast(self.cast(x, FLOAT), FLOAT32)
         fits = x.type.kind != "text" and (type.kind != "integer" or x.reach < type.bits)
-        result = self._convert("CAST" if fits else "TRY_CAST", x, type)
+        result = self._convert(x, type, fits=fits)
         kept = x.constant is not None and fits and type.kind == "integer"
         return replace(result, depth=0, constant=x.constant) if kept else result
 
-    def _convert(self, how: str, x: Sql, type: ColumnType) -> Sql:
-        reach = x.reach if x.type.kind in ("integer", "boolean") else 127
-        return self.joined(f"{how}({x.text} AS {self.dialect.type_name(type)})", type, [x], reach)
+    def _convert(self, x: Sql, type: ColumnType, *, fits: bool = True) -> Sql:
+        reach = x.reach if x.type.kind in NUMBERS else ANY_SIZE
+        return self.filled(self.dialect.conversion(x.type, type, fits=fits), type, x, reach=reach)
 
     def _float_constant(self, value: float, type: ColumnType) -> Sql:
         if type == FLOAT:
             return self.operand(value)
         with np.errstate(over="ignore"):
-            return replace(self._convert("CAST", self.operand(np.float32(value)), type), depth=0)
+            return replace(self._convert(self.operand(np.float32(value)), type), depth=0)
 
     def when(self, condition: Any, then: Any, otherwise: Any = None) -> Any:
         if otherwise is None:
@@ -224,20 +259,28 @@ class SqlPlan(Plan):
             if max(-low, high) < 2**63:
                 return self.take(self.when((x >= low) & (x <= high), x - low), table, CODE)
         x = self.let(self.cast(x, TEXT))
-        return self.joined(self.dialect.position(x.text, list(map(str, levels))), CODE, [x], len(levels).bit_length())
+        return self.let(
+            self.joined(self.dialect.position(x.text, list(map(str, levels))), CODE, [x], len(levels).bit_length())
+        )
 
     def take(self, index: Any, values: Sequence[Any], type: ColumnType) -> Any:
         if not len(values):
             return self.lit(None, type)
         plain: Any = {"integer": int, "float": float, "boolean": bool}.get(type.kind, str)
-        array = self.dialect.array([None if value is None else plain(value) for value in values], _held(type))
-        return self.spell("element", _held(type), Sql(self, array, EMPTY), self.cast(index, CODE))
+        values, index = [None if value is None else plain(value) for value in values], self.let(self.cast(index, CODE))
+        reach = ANY_SIZE
+        if type.kind == "float":
+            with np.errstate(over="ignore"):
+                values = [value and float(np.float32(value)) for value in values] if type.bits == 32 else values
+            reach = max(math.frexp(value or 1.0)[1] for value in values)
+        return self.let(self.joined(self.dialect.take(index.text, values, held(type)), held(type), [index], reach))
 
     def category(self, index: Any, type: ColumnType) -> Any:
         return self.take(index, type.levels or (), TEXT)
 
     def to_wall(self, instant: Any, zone: str) -> Any:
-        return self.sql(self.spelling("wall"), INTEGER, instant, zone, reach=instant.reach)
+        instant = self.let(instant)
+        return self.let(self.joined(self.dialect.wall(instant.text, zone), INTEGER, [instant], instant.reach))
 
     def to_instant(self, wall: Any, zone: str) -> Any:
         # The engines settle a repeated or skipped hour differently, so try the offsets before and after it.
@@ -248,23 +291,15 @@ class SqlPlan(Plan):
         return result
 
     def calendar(self, day: Any, part: str) -> Any:
-        date = self.spell("to date", ColumnType("date"), self.cast(day, CODE))
-        return self.sql(f"CAST({_CALENDAR[part]}({{0}}) AS INTEGER)", CODE, date, reach=24 if part == "year" else 9)
+        return self.spell(f"calendar {part}", CODE, self.cast(day, CODE), reach=24 if part == "year" else 9)
 
     def parse_time(self, text: Any, format: str) -> Any:
-        if "%.f" in format:  # a fraction of a second, or none
-            first, second = (self.parse_time(text, format.replace("%.f", each)) for each in ("%.6f", ""))
-            return first.fill_null(second)
-        pattern, ending = engine_format(format, self.dialect)
-        text = self.sql("concat({0}, {1})", TEXT, text, ending) if ending else text
-        micros = self.let(self.sql(self.spelling("parse"), INTEGER, text, pattern, reach=59))
-        if "%y" not in directives(format):
-            return micros
-        return self.when(micros < 0, micros + _CENTURY, self.when(micros >= _CENTURY, micros - _CENTURY, micros))
+        assert format == ISO_DATE
+        return self.let(self.spell("parse date", INTEGER, text, reach=59))
 
     def checked(self, x: Any, bad: Any, shown: Any, message: str) -> Any:
-        text = self.sql("concat({0}, {1}, {2})", TEXT, f'treefeat: {message} Found: "', shown.fill_null(""), '".')
-        return self.let(self.case([(bad, self.sql(self.spelling("fail"), x.type, text, reach=0))], x))
+        text = self.spell("concat", TEXT, f'treefeat: {message} Found: "', shown.fill_null(""), '".')
+        return self.let(self.spell("check", x.type, x, bad, text, reach=x.reach))
 
     # Over rows
 

@@ -8,9 +8,7 @@ from typing import Any
 
 from treefeat.frames.sql.dialects import SPARK
 from treefeat.frames.sql.frame import SqlFrame
-from treefeat.frames.sql.inlining import inlined
-from treefeat.frames.sql.plan import SqlPlan
-from treefeat.frames.types import BOOLEAN, EMPTY, FLOAT, FLOAT32, OTHER, TEXT, ColumnType
+from treefeat.frames.types import BOOLEAN, EMPTY, FLOAT, FLOAT32, OTHER, TAGS, TEXT, ColumnType
 
 _TYPES = {
     **{name: ColumnType("integer", bits) for name, bits in {"byte": 8, "short": 16, "integer": 32, "long": 64}.items()},
@@ -28,21 +26,23 @@ _TYPES = {
 _ROW_NODES = {"Filter", "GlobalLimit", "Aggregate", "Deduplicate", "Union", "Sample", "Generate"}
 
 
+def _column_type(dtype: Any) -> ColumnType:
+    if dtype.typeName() == "array":
+        return TAGS if _column_type(dtype.elementType).kind in ("text", "integer") else OTHER
+    return _TYPES.get(dtype.typeName(), OTHER)
+
+
 class SparkFrame(SqlFrame):
     library = engine = "Spark"
     dialect = SPARK
 
     @classmethod
     def wrap(cls, native: Any) -> SparkFrame:
-        return cls(native, [(each.name, _TYPES.get(each.dataType.typeName(), OTHER)) for each in native.schema])
+        return cls(native, [(each.name, _column_type(each.dataType)) for each in native.schema])
 
     def _start(self) -> Any:
         plain = [SPARK.identifier(name).strip("`") for name in self.names]
         return self.native if plain == self.names else self.native.toDF(*plain)
-
-    def _layers(self, plan: SqlPlan, wanted: Sequence[Any]) -> list[dict[str, str]]:
-        stages: Any = plan.live_stages(wanted)
-        return inlined(stages, {root for expr in wanted for root in expr.roots})
 
     def _project(self, query: Any, columns: Sequence[str]) -> Any:
         return query.selectExpr(*columns)

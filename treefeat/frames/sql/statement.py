@@ -1,67 +1,73 @@
-"""A plan as one DuckDB SELECT, over a table that is known only by its name."""
+"""A plan as one SELECT, over a table that is known only by its name."""
 
 from __future__ import annotations
 
 from collections.abc import Collection, Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
+import treefeat.frames.sql.sqlite_dates  # noqa: F401
 from treefeat.errors import TreefeatError, quote
-from treefeat.frames.sql.dialects import DUCKDB
+from treefeat.frames.sql.dialects import Dialect, Select
+from treefeat.frames.sql.expression import Sql
 from treefeat.frames.sql.frame import check_case
-from treefeat.frames.sql.plan import SqlPlan
-from treefeat.frames.types import INTEGER, TEXT, TEXTS, ColumnType
+from treefeat.frames.sql.plan import SqlPlan, held
+from treefeat.frames.types import BOOLEAN, DATES, EMPTY, FLOAT, INTEGER, NUMBERS, TEXT, TEXTS, ColumnType
 
 
 class TablePlan(SqlPlan):
     """The table's types are unknown, so each column is converted to the kind that it had in training."""
 
-    def __init__(self, trained: Mapping[str, ColumnType]) -> None:
-        super().__init__({name: _stored_type(type) for name, type in trained.items()}, DUCKDB)
+    def __init__(self, trained: Mapping[str, ColumnType], dialect: Dialect) -> None:
+        super().__init__({name: _stored_type(type, dialect) for name, type in trained.items()}, dialect)
 
     def source(self, name: str) -> Any:
-        type, column = self.types[name], super().source(name)
-        if type.kind in ("float", "boolean"):
-            return self.let(self._convert("CAST", column, column.type))
+        type = held(self.types[name])
+        column = self.column(self._place(Sql(self, self.dialect.quoted(name), EMPTY)))
+        if type == TEXT:
+            return self.let(self.spell("read text", TEXT, column))
+        if type.kind not in NUMBERS:
+            return replace(column, type=type)
+        if not self.dialect.has_types:
+            number = self.let(self.spell("read number", EMPTY, column))
+            column = self._unless(number, number.is_null() & column.is_not_null(), column, name, "numbers")
+        if type == BOOLEAN:
+            return self.let(self.spell("read boolean", BOOLEAN, column))
         if type != INTEGER:
-            return column
-        whole = self.let(self._convert("TRY_CAST", column, INTEGER))
-        problem = f"apply: column {quote(name)} held integers in training, but not in this table. Fit on floats."
-        return self.checked(whole, whole != column, self.cast(column, TEXT), problem)
+            return self.let(self.cast(self.cast(column, FLOAT) if type.kind == "float" else column, type))
+        whole = self.let(self.spell("read integer", INTEGER, column))
+        present = ~self.cast(column, FLOAT).not_a_number() & column.is_not_null()
+        changed = self.operate("<>", BOOLEAN, whole, column).fill_null(present)
+        return self._unless(whole, changed, column, name, "integers", " Fit on floats.")
+
+    def _unless(self, x: Sql, bad: Sql, column: Sql, name: str, kind: str, way_out: str = "") -> Any:
+        problem = f"apply: column {quote(name)} held {kind} in training, but not in this table.{way_out}"
+        return self.checked(x, bad, self.cast(column, TEXT), problem)
+
+    def statement(
+        self, table: str | Sequence[str], before: Sequence[str], after: Sequence[str], absent: Collection[str]
+    ) -> str:
+        """Turn the columns `before` into those `after`. The table need not have the `absent` ones."""
+        names = [name for name in after if name in self.made or name not in absent]
+        check_case(names, self.dialect)
+        if not names:
+            raise TreefeatError("no column would be left. Name one of the table's in keep=.")
+        made = {name: self.made[name] for name in names if name in self.made}
+        layers = self.layers([self.stored(name) for name in made])
+        removed = [name for name in before if name not in after]
+        return self.dialect.statement(Select(table_name(table, self.dialect), layers, names, made, before, removed))
 
 
-def _stored_type(trained: ColumnType) -> ColumnType:
-    if trained.format or trained.kind in (*TEXTS, "empty"):
+def _stored_type(trained: ColumnType, dialect: Dialect) -> ColumnType:
+    if trained.format or trained.kind in (*TEXTS, "empty") or (trained.kind in DATES and not dialect.has_types):
         return TEXT
-    return INTEGER if trained.kind == "integer" and trained.bits + (not trained.signed) <= 64 else trained
+    if trained.kind == "integer" and (trained.bits + (not trained.signed) <= 64 or not dialect.has_types):
+        return INTEGER
+    return trained
 
 
-def select(plan: SqlPlan, table: str | Sequence[str], before: Collection[str], after: Sequence[str]) -> str:
-    """Add the plan's columns to the table's own, and leave out those of `before` that are not in `after`."""
-    check_case(after, DUCKDB)
-    made = {name: plan.made[name] for name in after if name in plan.made}
-    layers = plan.layers(plan.stored(name) for name in made)
-    source = _table_name(table)
-    for layer in layers:
-        source = f"({_select(['*', *(f'{text} AS {slot}' for slot, text in layer.items())], source)})"
-    named = {name: f"{slot} AS {DUCKDB.identifier(name)}" for name, slot in made.items()}
-    star = "*" + _clause("EXCLUDE", [slot for layer in layers for slot in layer])
-    star += _clause("REPLACE", [text for name, text in named.items() if name in before])
-    statement = _select([star, *(text for name, text in named.items() if name not in before)], source)
-    if removed := [DUCKDB.text(name) for name in before if name not in after]:  # EXCLUDE would need them to be there
-        return _select([f"COLUMNS(lambda name: name NOT IN ({', '.join(removed)}))"], f"({statement})")
-    return statement
-
-
-def _select(columns: Sequence[str], source: str) -> str:
-    return "SELECT " + ",\n  ".join(columns) + f"\nFROM {source}"
-
-
-def _clause(word: str, items: Sequence[str]) -> str:
-    return f" {word} ({', '.join(items)})" if items else ""
-
-
-def _table_name(table: object) -> str:
+def table_name(table: object, dialect: Dialect) -> str:
     parts = [table] if isinstance(table, str) else table
     if not isinstance(parts, list | tuple) or not parts or not all(isinstance(part, str) and part for part in parts):
         raise TreefeatError(f'got {quote(table)}. Pass the name of a table, or its parts, such as ("main", "sales").')
-    return ".".join(map(DUCKDB.identifier, parts))
+    return ".".join(map(dialect.quoted, parts))
