@@ -59,3 +59,8 @@ def test_auto_says_when_it_finds_nothing(make):
 def test_errors(make, column, at, message):
     with pytest.raises(TreefeatError, match=f"^breakpoint: .*{message}"):
         make({"x": [1, 2, 3], "t": DAYS}).tf.breakpoint(column, at)
+
+
+def test_too_many_points_are_refused(make):
+    with pytest.raises(TreefeatError, match=r"^breakpoint: .*max_columns"):
+        make({"x": [1]}).tf.breakpoint("x", range(20_000))

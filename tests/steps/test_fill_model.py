@@ -77,7 +77,7 @@ def test_dates_text_and_columns_without_gaps(make):
     result = frame.tf.fill_na(method="model", predictors="n")
     assert [str(day)[:10] for day in columns(result)["day"][:2]] == ["2021-01-01", "2021-07-01"]
     assert columns(result)["k"][-1] == "missing"
-    assert result.tf.recipe().transform({"n": 0, "c": None}) == {"n": 0, "c": 2}
+    assert result.tf.recipe().transform({"n": 0, "day": None, "k": "a", "c": None})["c"] == 2
 
 
 def test_too_few_values_give_the_median(make):
@@ -121,7 +121,7 @@ def test_a_target_that_another_step_names_is_no_predictor(make):
 def test_replay_needs_the_predictors_alone(make):
     frame, *_ = linear(300)
     recipe = make(frame).tf.fill_na(method="model", exclude="y").tf.recipe()
-    assert recipe.needs == ["a"]
+    assert sorted(recipe.needs) == ["a", "x"]
     assert names(recipe.transform(make(frame.drop("y")))) == ["a", "x", "x_missing"]
     with pytest.raises(TreefeatError, match='lacks "a", which the recipe reads'):
         recipe.transform(make(frame.drop("a")))
@@ -152,3 +152,29 @@ def test_one_call_compares_the_ways_to_fill():
     assert report["features"].tolist() == ["raw", *ways]
     assert report["mean"].between(0.75, 0.9).all() and (report["std"] > 0).all()
     assert set(report["verdict"][1:]) <= {"better", "worse", "unclear"} and (report["delta_std"][1:] > 0).all()
+
+
+@pytest.mark.parametrize("kind", ["pandas", "polars"])  # a lazy frame takes no y beside it
+def test_a_column_equal_to_y_is_no_predictor(make):
+    frame, *_ = linear(300)
+    recipe = Recipe().fill_na(method="model").fit(make(frame), frame["y"].to_numpy())
+    assert sorted(recipe.needs) == ["a", "x"]
+    assert (np.array(columns(recipe.transform(make(frame)))["x"]) == filled(frame)).all()
+
+
+def test_roles_tell_it_the_target_only_if_they_name_one(make):
+    frame = make(linear(300)[0].with_row_index("id"))
+    assert "y" not in frame.tf.roles(target="y").tf.fill_na(method="model").tf.recipe().needs
+    with pytest.raises(TreefeatError, match="would leak"):
+        frame.tf.roles(exclude="id").tf.fill_na(method="model")
+
+
+def test_among_many_columns_it_finds_those_that_matter(make):
+    rng = np.random.default_rng(0)
+    others, level = rng.normal(size=(80, 1500)), rng.integers(0, 6, 1500)
+    x, gaps = 2 * others[70] ** 2 + 3 * (level % 2) + others[75], rng.random(1500) < 0.2
+    data = {f"c{at}": each for at, each in enumerate(others)} | {"k": np.array(list("abcdef"))[level], "y": x}
+    result = make(data | {"x": np.where(gaps, np.nan, x)}).tf.fill_na("x", method="model", exclude="y")
+    needs = result.tf.recipe().needs
+    assert {"c70", "c75", "k"} <= set(needs) and len(needs) <= 21
+    assert rmse((columns(result)["x"] - x)[gaps]) < 0.3 * x.std()

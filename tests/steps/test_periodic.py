@@ -144,3 +144,19 @@ def test_auto_says_when_it_finds_nothing(make):
 def test_errors(make, column, settings, message):
     with pytest.raises(TreefeatError, match=f"^periodic: .*{message}"):
         make({"x": [1], "t": [dt.date(2021, 1, 1)]}).tf.periodic(column, **settings)
+
+
+def test_holidays_are_missing_in_years_that_the_package_lacks(make):
+    days = [dt.date(1989, 12, 25), dt.date(1990, 12, 25), dt.date(1991, 12, 25), dt.date(1991, 12, 27)]
+    assert columns(make({"t": days}).tf.periodic("t", country="DE"))["t_is_holiday"] == [None, None, 1, 0]
+    # India's calendar has its lunar holidays for some years only.
+    days = [dt.date(2021, 1, 26), dt.date(2099, 1, 26)]
+    assert columns(make({"t": days}).tf.periodic("t", country="IN"))["t_is_holiday"] == [1, None]
+
+
+@pytest.mark.parametrize(("rows", "periods", "output", "limit"), [
+    (2, 20_000, "value", "max_columns"), (2, 3_000, "sincos", "max_columns"), (50_000, 4_500, "value", "max_cells")
+])  # fmt: skip
+def test_too_many_periods_are_refused(rows, periods, output, limit):
+    with pytest.raises(TreefeatError, match=f"^periodic: .*{limit}"):
+        pl.DataFrame({"x": range(rows)}).tf.periodic("x", range(1, periods + 1), output=output)

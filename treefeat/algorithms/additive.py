@@ -12,6 +12,7 @@ from treefeat.algorithms.arrays import LARGEST, Floats
 MAX_LEVELS = 64
 MIN_LEVEL_ROWS = 3
 _CHUNK_ROWS = 4_096
+_NARROWEST_PIECE = 1e-150  # the slope of a narrower one could overflow
 _PENALTIES = np.geomspace(0.1, 3000, 16)
 
 
@@ -94,6 +95,7 @@ def _curve_basis(x: Floats, pieces: int) -> Term | None:
     shares = np.linspace(0, 1, pieces + 1).clip(0.005, 0.995)  # outliers would set the slope
     knots = np.unique(ordered[np.rint(shares * (len(ordered) - 1)).astype(np.intp)])
     knots = knots if len(knots) > 1 else np.unique(ordered[[0, -1]])
+    knots = knots[np.append(True, np.diff(knots) > _NARROWEST_PIECE)]
     points = np.append(knots, ordered[len(ordered) // 2])  # missing values start from the median
     basis = []
     if len(knots) > 1:

@@ -9,19 +9,20 @@ import numpy as np
 
 from treefeat.algorithms.arrays import Floats, Indices, Matrix
 from treefeat.algorithms.boosting import data_matrix
-from treefeat.algorithms.trees import Tree, xgboost_trees
 
 FEWEST_ROWS = 12
 QUANTILES = 32  # of the errors, in each band of predictions
 _MOST_ROUNDS = 40
 _MOST_BANDS = 8
 _BAND_ROWS = 50
+_SCREENED_ROWS = 5_000
+_SCREENING_BINS = 8
 
 
 class Imputer(NamedTuple):
     base: float
-    trees: list[Tree]
-    leaves: list[list[float]]  # what each adds to `base`
+    scale: float  # of what the booster adds to `base`
+    booster: Any  # None where no tree helps
     edges: list[float]  # between bands of predictions
     errors: list[float]  # `QUANTILES` for each band
 
@@ -31,17 +32,14 @@ def fit_imputer(x: Matrix, y: Floats, types: Sequence[str], seed: int) -> Impute
     base, scale = float(y.mean()), float(y.std()) or 1.0
     wanted = (y - base) / scale
     aside, train = np.split(np.random.default_rng(seed).permutation(len(y)), [len(y) // 4])
-    grown, predicted = _boost(x, wanted, types, train, aside) if x.shape[1] else ([], np.zeros(len(aside)))
-    if not grown:  # the mean alone has not overfitted, so every row shows its errors
+    booster, predicted = _boost(x, wanted, types, train, aside) if x.shape[1] else (None, np.zeros(len(aside)))
+    if booster is None:  # the mean alone has not overfitted, so every row shows its errors
         aside, predicted = np.arange(len(y)), np.zeros(len(y))
     predicted = base + scale * predicted
-    leaves = [[scale * value for value in values] for _, values in grown]
-    return Imputer(base, [tree for tree, _ in grown], leaves, *_error_bands(predicted, y[aside] - predicted))
+    return Imputer(base, scale, booster, *_error_bands(predicted, y[aside] - predicted))
 
 
-def _boost(
-    x: Matrix, y: Floats, types: Sequence[str], train: Indices, aside: Indices
-) -> tuple[list[tuple[Tree, list[float]]], Floats]:
+def _boost(x: Matrix, y: Floats, types: Sequence[str], train: Indices, aside: Indices) -> tuple[Any, Floats]:
     import xgboost
 
     def matrix(rows: Any) -> Any:
@@ -55,8 +53,41 @@ def _boost(
     rounds = trial.best_iteration + 1
     predicted = trial.predict(held, iteration_range=(0, rounds)).astype(np.float64)
     if np.mean((y[aside] - predicted) ** 2) >= np.mean(y[aside] ** 2):
-        return [], predicted
-    return list(xgboost_trees(xgboost.train(params, matrix(slice(None)), rounds))), predicted
+        return None, predicted
+    return xgboost.train(params, matrix(slice(None)), rounds), predicted
+
+
+def predictor_strengths(x: Matrix, types: Sequence[str], columns: Sequence[Floats]) -> Floats:
+    """For each predictor and column: how much of the variance of the column's ranks the predictor's bins explain.
+
+    What chance would explain is taken off, so that many levels are no advantage.
+    """
+    from scipy import sparse
+    from scipy.stats import rankdata
+
+    rows = slice(None, None, len(x) // _SCREENED_ROWS + 1)
+    ranks = np.column_stack([rankdata(y[rows], nan_policy="omit") for y in columns])
+    known = ~np.isnan(ranks)
+    count = np.maximum(known.sum(axis=0), 1)
+    ranks = np.nan_to_num(ranks - (count + 1) / 2)
+    ranks /= np.sqrt((ranks**2).sum(axis=0) / count).clip(min=1e-9)
+    both, strengths = np.hstack([ranks, known], dtype=np.float32), []
+    for predictor, type in zip(x[rows].T, types, strict=True):
+        bins = _screening_bins(predictor, type)
+        members = sparse.csc_array((np.ones(len(bins), np.float32), bins, np.arange(len(bins) + 1)))
+        sums, counts = np.hsplit(members @ both, 2)
+        strengths.append((sums**2 / np.maximum(counts, 1) - (counts > 0)).sum(axis=0))
+    return np.array(strengths)
+
+
+def _screening_bins(x: Matrix, type: str) -> Indices:
+    """Gaps are bin 0."""
+    if type == "c":
+        return np.nan_to_num(x + 1).astype(np.intp)
+    ordered = np.sort(x[~np.isnan(x)])
+    edges = ordered[np.arange(1, _SCREENING_BINS) * len(ordered) // _SCREENING_BINS] if len(ordered) else ordered
+    # By both sides, a value that most rows share has a bin to itself.
+    return np.where(np.isnan(x), 0, 1 + edges.searchsorted(x, "left") + edges.searchsorted(x, "right"))
 
 
 def _error_bands(predicted: Floats, errors: Floats) -> tuple[list[float], list[float]]:

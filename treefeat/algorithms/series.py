@@ -7,8 +7,10 @@ from typing import NamedTuple
 import numpy as np
 
 from treefeat.algorithms.arrays import Floats
+from treefeat.algorithms.magnitudes import within_reach
 
 MAX_CLASSES = 10
+_FARTHEST = 1e300  # beyond it, the distance between two rows could overflow
 
 
 class Series(NamedTuple):
@@ -24,7 +26,7 @@ def as_series(x: Floats, y: Floats, weights: Floats | None, min_size: int, *, sp
     Far outliers are pulled in. With `spikes`, a column that they dominate also comes as it is.
     """
     weight = np.ones(len(x)) if weights is None else weights
-    rows = np.flatnonzero(weight > 0)
+    rows = np.flatnonzero((weight > 0) & (np.abs(x) < _FARTHEST))
     if len(rows) < min_size:
         return []
     rows = rows[np.argsort(x[rows])]
@@ -38,8 +40,8 @@ def as_series(x: Floats, y: Floats, weights: Floats | None, min_size: int, *, sp
 
     total, square = pool(weight), pool(weight**2)
     series = []
-    for column in np.argsort(-y.sum(axis=0), kind="stable")[:MAX_CLASSES]:
-        for values in _versions(y[rows, column], spikes):
+    for column in np.argsort(-y.sum(axis=0), kind="stable")[:MAX_CLASSES] if y.shape[1] > 1 else [0]:
+        for values in _versions(within_reach(y[rows, column])[0], spikes):
             means = pool(weight * values) / total
             if np.ptp(means) > 1e-9:
                 means -= np.average(means, weights=total)

@@ -4,12 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from itertools import pairwise
-from typing import Any
+from typing import Any, NotRequired, TypedDict
 
 import numpy as np
 
 from treefeat.algorithms.additive import fit_additive, most_coefficients
+from treefeat.algorithms.magnitudes import within_reach
 from treefeat.core.data import Data
+from treefeat.core.limits import check_cells
 from treefeat.core.settings import Count
 from treefeat.core.step import Description, Feature, FittedStep, Read, Step
 from treefeat.errors import TreefeatError, check_limit, listing, quote
@@ -21,18 +23,32 @@ from treefeat.modelling.sums import total
 _SAMPLE_ROWS = 200_000
 
 
-class Additive(Step):
+class Term(TypedDict):
+    levels: NotRequired[list[Any]]
+    knots: NotRequired[list[float]]
+    effects: list[list[float]]  # for each output, at each level or knot
+    missing: list[float]  # for each output
+
+
+class Curves(TypedDict):
+    intercepts: dict[str, float]  # by the name of each output
+    terms: dict[str, Term]  # by column
+
+
+class Additive(Step[Curves]):
     verb = "additive"
     supervised = True
+    in_name_order = True
 
     pieces: Count
     name: str
     max_coefficients: Count
+    max_cells: Count
 
     def reading(self, data: Data) -> Data:
         return super().reading(data).inferred()
 
-    def fit(self, data: Data) -> dict[str, Any]:
+    def fit(self, data: Data) -> Curves:
         names, sample = data.columns, data.sample(_SAMPLE_ROWS)
         texts = [name for name in names if data.types[name].kind in TEXTS]
         levels = {name: found.values for name, found in sample.data.levels(texts).items()}
@@ -40,31 +56,37 @@ class Additive(Step):
         check_limit(
             size, "coefficients would be fitted", "max_coefficients", self.max_coefficients, "Name fewer columns"
         )
+        check_cells(self, len(sample.y), data.target.n_classes)
         columns = [sample.data.column(name) for name in names]
         x = sample.matrix([c.code(levels[c.name]) if c.name in levels else c.number for c in columns], np.float64)
         _, y, weights = sample.series(sample.y)
+        y, exponent = within_reach(y)
         weights = np.ones(len(y)) if weights is None else weights
         model = fit_additive(list(x.T), [name in levels for name in names], y, weights, self.pieces)
         if not model.terms:
             raise TreefeatError(f"none of the columns ({listing(map(quote, names))}) varies. Pass some that do.")
-        terms: dict[str, dict[str, Any]] = {}
-        for position, (points, effects, categorical) in model.terms.items():
-            name = names[position]
-            where = (
-                {"levels": [levels[name][int(code)] for code in points]} if categorical else {"knots": points.tolist()}
-            )
-            terms[name] = where | {"effects": effects[:-1].T.tolist(), "missing": effects[-1].tolist()}
+        terms: dict[str, Term] = {}
+        for position, (points, scaled, categorical) in model.terms.items():
+            name, effects = names[position], np.ldexp(scaled, exponent)
+            terms[name] = {"effects": effects[:-1].T.tolist(), "missing": effects[-1].tolist()}
+            if categorical:
+                terms[name]["levels"] = [levels[name][int(code)] for code in points]
+            else:
+                terms[name]["knots"] = points.tolist()
         outputs = [f"{self.name}_{label}" for label in data.target.labels] if y.shape[1] > 1 else [self.name]
-        return {"intercepts": dict(zip(outputs, model.intercept.tolist(), strict=True)), "terms": terms}
+        return {
+            "intercepts": dict(zip(outputs, np.ldexp(model.intercept, exponent).tolist(), strict=True)),
+            "terms": terms,
+        }
 
-    def features(self, learned: dict[str, Any], read: Read) -> Iterator[Feature]:
+    def features(self, learned: Curves, read: Read) -> Iterator[Feature]:
         terms = learned["terms"]
         plan = read(next(iter(terms))).plan
         effects = [list(_effects(read(name), term)) for name, term in terms.items()]
         for (name, intercept), parts in zip(learned["intercepts"].items(), zip(*effects, strict=True), strict=True):
             yield Feature(name, total(plan, parts) + intercept, FLOAT, tuple(terms))
 
-    def describe(self, fitted: FittedStep) -> Iterator[Description]:
+    def describe(self, fitted: FittedStep[Curves]) -> Iterator[Description]:
         for name, term in fitted.learned["terms"].items():
             shape = (
                 f"{len(term['levels'])} levels" if "levels" in term else f"a curve through {len(term['knots'])} knots"
@@ -72,7 +94,7 @@ class Additive(Step):
             yield [name], f"{shape}, with effects that span {np.ptp(term['effects'], axis=1).max():.3g}"
 
 
-def _effects(column: Column, term: dict[str, Any]) -> Iterator[Expr]:
+def _effects(column: Column, term: Term) -> Iterator[Expr]:
     """The column's share of each output."""
     plan = column.plan
     code = plan.let(column.code_or_next(term["levels"])) if "levels" in term else None

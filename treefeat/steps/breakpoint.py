@@ -2,27 +2,32 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
-from typing import Any
+from collections.abc import Iterator, Sequence
+from typing import Any, TypedDict
 
 from treefeat.algorithms.shifts import find_shifts
 from treefeat.core.data import Data, Offer
-from treefeat.core.settings import Name
+from treefeat.core.limits import check_columns
+from treefeat.core.settings import Count, Name
 from treefeat.core.step import Description, Feature, FittedStep, Read, Step
 from treefeat.errors import TreefeatError, listing, quote
-from treefeat.frames.sql.dialects import Dialect
-from treefeat.frames.sql.formats import engine_format
 from treefeat.frames.types import FLAG, NUMBERS, integers_to
 from treefeat.frames.values import label, to_plan_value
 
 
-class Breakpoint(Step):
+class Points(TypedDict):
+    points: list[float]  # in microseconds for times
+
+
+class Breakpoint(Step[Points]):
     verb = "breakpoint"
 
     column: Name
     at: Any
     name: str | None
     format: str | None
+    max_columns: Count
+    max_cells: Count
 
     @property
     def points(self) -> tuple[Any, ...]:
@@ -31,13 +36,10 @@ class Breakpoint(Step):
     def check(self) -> None:
         if not self.points or None in self.points:
             raise TreefeatError('at= needs a number or a date, a list of them, or "auto".')
+        check_columns(len(self.points), self.max_columns, "Pass fewer points")
 
     def wants_target(self) -> str | None:
         return 'at="auto"' if self.at == "auto" else None
-
-    def check_dialect(self, dialect: Dialect) -> None:
-        if self.format:
-            engine_format(self.format, dialect)
 
     def named(self) -> tuple[str, ...]:
         return (self.column,)
@@ -51,7 +53,7 @@ class Breakpoint(Step):
             return data.as_dates(data.columns, self.format)
         return data.expecting(data.columns, NUMBERS, "A number as at= is for numbers. Dates take a date or ISO text.")
 
-    def fit(self, data: Data) -> dict[str, Any]:
+    def fit(self, data: Data) -> Points:
         name = self.column
         if self.at != "auto":
             return {"points": list(dict.fromkeys(to_plan_value(p, name, data.types[name]) for p in self.points))}
@@ -61,7 +63,7 @@ class Breakpoint(Step):
             data.note(f"found no shift of {quote(self.target)} along {quote(name)}, so added no column.")
         return {"points": points}
 
-    def features(self, learned: dict[str, Any], read: Read) -> Iterator[Feature]:
+    def features(self, learned: Points, read: Read) -> Iterator[Feature]:
         column, points, sources = read(self.column), learned["points"], (self.column,)
         if self.at == "auto":
             if points:
@@ -73,9 +75,9 @@ class Breakpoint(Step):
             name = self.name if self.name and len(points) == 1 else name
             yield Feature(name, column.plan.cast(column.at_least(point), FLAG), FLAG, sources)
 
-    def reads(self, learned: dict[str, Any], sources: Any) -> tuple[str, ...]:
+    def reads(self, learned: Points, sources: Sequence[str]) -> tuple[str, ...]:
         return self.named()
 
-    def describe(self, fitted: FittedStep) -> Iterator[Description]:
+    def describe(self, fitted: FittedStep[Points]) -> Iterator[Description]:
         points = [label(point, fitted.inputs[self.column]) for point in fitted.learned["points"]]
         yield [self.column], f"changes at {listing(points, 20)}" if points else "no shift found"

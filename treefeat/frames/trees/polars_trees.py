@@ -9,22 +9,24 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from treefeat.frames.memory_plan import MemoryPlan
 from treefeat.frames.polars_plan import PolarsPlan
 from treefeat.frames.polars_types import polars_dtype
 from treefeat.frames.trees.bitsets import MOST_DEPTH, BitsetTrees
-from treefeat.frames.trees.terms import nested_conditions, tree_terms
-from treefeat.frames.trees.tree import ValuedTree, depth_of, features_used, leaf_count
+from treefeat.frames.trees.terms import FEW_SPLITS, is_small, nested_conditions, tree_terms
+from treefeat.frames.trees.tree import ValuedTree, depth_of, features_used
 from treefeat.frames.trees.walk import WalkedTrees
 from treefeat.frames.types import ColumnType
 
-_MOST_NESTED_LEAVES = 400  # up to here a query stays free of Python, at little cost
+_MOST_LAZY_SPLITS = 50_000  # up to here a lazy query stays free of Python. Beyond, polars plans it too slowly.
 _FEWEST_BITSET_ROWS = 500  # for fewer, the number of NumPy calls costs more than the rows do
 
 
 @tree_terms.register
 def _(plan: PolarsPlan, inputs: Mapping[int, pl.Expr], trees: Sequence[ValuedTree], type: ColumnType) -> list[pl.Expr]:
-    if sum(leaf_count(tree) for tree, _ in trees) <= _MOST_NESTED_LEAVES or not (total := _Total(trees)).features:
+    if is_small(trees, FEW_SPLITS if isinstance(plan, MemoryPlan) else _MOST_LAZY_SPLITS):
         return nested_conditions(plan, inputs, trees, type)
+    total = _Total(trees)
     row = pl.struct(inputs[feature].cast(pl.Float64).alias(str(feature)) for feature in total.features)
     return [row.map_batches(total, pl.Float64, is_elementwise=True).cast(polars_dtype(type))]
 

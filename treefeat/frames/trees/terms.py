@@ -6,8 +6,10 @@ from collections.abc import Mapping, Sequence
 from functools import singledispatch
 
 from treefeat.frames.plan import Expr, Plan
-from treefeat.frames.trees.tree import Tree, ValuedTree
+from treefeat.frames.trees.tree import Tree, ValuedTree, leaf_count
 from treefeat.frames.types import ColumnType
+
+FEW_SPLITS = 400  # so few cost little as nested conditions, on any engine
 
 
 @singledispatch
@@ -17,6 +19,10 @@ def tree_terms(plan: Plan, inputs: Mapping[int, Expr], trees: Sequence[ValuedTre
     `inputs` holds each feature as 64-bit floats, or as the codes of levels.
     """
     return nested_conditions(plan, inputs, trees, type)
+
+
+def is_small(trees: Sequence[ValuedTree], most: int = FEW_SPLITS) -> bool:
+    return sum(leaf_count(tree) - 1 for tree, _ in trees) < most
 
 
 def nested_conditions(

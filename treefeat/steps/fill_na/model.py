@@ -3,14 +3,15 @@
 from __future__ import annotations
 
 import zlib
-from collections.abc import Mapping, Sequence
-from typing import Any
+from collections.abc import Sequence
+from itertools import islice
+from typing import Any, NotRequired
 
 import numpy as np
 from numpy.typing import NDArray
 
 from treefeat.algorithms.arrays import Floats, Matrix
-from treefeat.algorithms.imputation import FEWEST_ROWS, QUANTILES, fit_imputer
+from treefeat.algorithms.imputation import FEWEST_ROWS, QUANTILES, fit_imputer, predictor_strengths
 from treefeat.core.data import Offer, Sample
 from treefeat.core.names import is_marked
 from treefeat.core.step import Read
@@ -19,13 +20,12 @@ from treefeat.frames.column import Column
 from treefeat.frames.plan import Expr, Plan
 from treefeat.frames.types import CODE, FLOAT, INTEGER, TIMES, USABLE, ColumnType
 from treefeat.frames.values import DAY
+from treefeat.modelling.compiled.ensembles import read_booster
+from treefeat.modelling.compiled.forest import Forest, LearnedForest, as_inputs, input_names, learned_forest
 from treefeat.modelling.encoding import Encoding, encode, feature_types, learn_encoding, model_matrix
-from treefeat.modelling.forest import Forest, learned_forest
-from treefeat.modelling.sums import total
-
-Model = dict[str, Any]
 
 MODEL_ROWS = 100_000
+MOST_PREDICTORS = 20  # of one model, so that the work grows with the columns and not with their square
 _LARGEST = 1e150  # beyond it, squares overflow
 _MOSTLY = 0.9
 _MOST_KEYS = 4
@@ -34,18 +34,30 @@ _KEY_STEPS = 2.0**20  # in one standard deviation
 _KEY_LIMIT = 2.0**40
 
 
-def offered_predictors(offer: Offer) -> list[str]:
+class Model(LearnedForest):
+    base: float
+    leaves: list[list[float]]  # what each leaf of each tree adds to `base`
+    range: list[float]  # of the training values
+    # The rest are for random draws.
+    edges: NotRequired[list[float]]  # between bands of predictions
+    errors: NotRequired[list[float]]  # `QUANTILES` for each band
+    whole: NotRequired[bool]
+    keys: NotRequired[list[dict[str, Any]]]  # inputs, each with the `scale` at which it is hashed
+    salts: NotRequired[list[int]]
+
+
+def offered_predictors(offer: Offer, excluded: bool) -> list[str]:
     """All that a step may choose, less the targets and the columns that were learned from one."""
-    if not (offer.roles.exclude or offer.context.hidden or offer.context.targets):
+    if not (excluded or offer.context.hidden or offer.context.targets):
         raise TreefeatError(
             'method="model" predicts the gaps from the other columns, and a target among them would leak into the '
-            "features. Pass exclude=[target], or predictors=[...] if the frame holds no target."
+            "features. Name it with roles(target=...) or exclude=[target], or pass predictors=[...]."
         )
     learned = [name for name in offer.frame.names if "_from_" in name]
     targets = {*offer.context.targets, *(n for n in offer.frame.names if any(is_marked(each, n) for each in learned))}
     return [
         name
-        for name in offer.others(USABLE)
+        for name in sorted(offer.others(USABLE))
         if name not in targets and not any(is_marked(name, target) for target in targets)
     ]
 
@@ -54,15 +66,22 @@ def fit_models(sample: Sample, names: Sequence[str], predictors: Sequence[str], 
     """A model for each of the columns that has enough values."""
     data = sample.data
     encoding = _encoding(sample, predictors)
-    x = model_matrix(sample, encoding)
+    x, offered = model_matrix(sample, encoding), list(encoding)
+    values = sample.arrays([data.column(name).number for name in names])
+    many = len(offered) > MOST_PREDICTORS
+    strengths = (
+        predictor_strengths(x, feature_types(encoding), values).T if many else np.zeros((len(names), len(offered)))
+    )
     models = {}
-    for name, y in zip(names, sample.arrays([data.column(name).number for name in names]), strict=True):
-        known = np.abs(y) < _LARGEST
+    for name, y, strength in zip(names, values, strengths, strict=True):
+        known, gaps = np.abs(y) < _LARGEST, np.isnan(y)
         if known.sum() < FEWEST_ROWS:
             continue
-        usable = _present_in_gaps(x, np.isnan(y)) & np.array([each != name for each in encoding], bool)
-        own = {each: how for (each, how), use in zip(encoding.items(), usable, strict=True) if use}
-        models[name] = _fit_model(x[known][:, usable], y[known], own, data.seed, draw is not None)
+        ranked = np.argsort(-strength, kind="stable").tolist()
+        usable = (at for at in ranked if offered[at] != name and _present_in_gaps(x[:, at], gaps))
+        chosen = sorted(islice(usable, MOST_PREDICTORS))
+        own = {offered[at]: encoding[offered[at]] for at in chosen}
+        models[name] = _fit_model(x[:, chosen][known], y[known], own, data.seed, draw is not None)
         if draw is not None:
             entropy = [data.seed, draw, zlib.crc32(name.encode())]
             models[name]["salts"] = (np.random.SeedSequence(entropy).generate_state(3) % _PRIME).tolist()
@@ -77,18 +96,25 @@ def _encoding(sample: Sample, predictors: Sequence[str]) -> Encoding:
     return {name: how for name, how in encoding.items() if name not in dates and how.get("levels") != []}
 
 
-def _present_in_gaps(x: Matrix, gaps: NDArray[np.bool_]) -> NDArray[np.bool_]:
+def _present_in_gaps(x: Matrix, gaps: NDArray[np.bool_]) -> bool:
     """A column made from this one predicts it perfectly, except in the gaps, where it is missing too."""
-    return np.asarray(np.isnan(x[gaps]).sum(axis=0) <= _MOSTLY * gaps.sum())
+    return bool(np.count_nonzero(np.isnan(x) & gaps) <= _MOSTLY * np.count_nonzero(gaps))
 
 
 def _fit_model(x: Matrix, y: Floats, encoding: Encoding, seed: int, drawn: bool) -> Model:
     imputer = fit_imputer(x, y, feature_types(encoding), seed)
-    model = learned_forest(imputer.trees, encoding)
-    model |= {"base": imputer.base, "leaves": imputer.leaves, "range": [float(y.min()), float(y.max())]}
+    trees = [] if imputer.booster is None else read_booster(imputer.booster).trees
+    forest = learned_forest([each.tree for each in trees], as_inputs(encoding))
+    model: Model = {
+        "trees": forest["trees"],
+        "inputs": forest["inputs"],
+        "base": imputer.base,
+        "leaves": [(imputer.scale * each.values[0]).tolist() for each in trees],
+        "range": [float(y.min()), float(y.max())],
+    }
     if drawn:
         whole = bool((y == np.floor(y)).all())
-        model |= {"edges": imputer.edges, "errors": imputer.errors, "whole": whole, "keys": _keys(x, encoding)}
+        model.update({"edges": imputer.edges, "errors": imputer.errors, "whole": whole, "keys": _keys(x, encoding)})
     return model
 
 
@@ -103,18 +129,14 @@ def _keys(x: Matrix, encoding: Encoding) -> list[dict[str, Any]]:
     return [key for _, key in sorted(keys, key=lambda each: -each[0])[:_MOST_KEYS]]
 
 
-def predictors_of(model: Mapping[str, Any]) -> list[str]:
-    return list(dict.fromkeys(how["name"] for how in [*model["inputs"], *model.get("keys", ())] if how))
+def predictors_of(model: Model) -> list[str]:
+    return list(dict.fromkeys([*input_names(model), *(key["name"] for key in model.get("keys", ()))]))
 
 
 def prediction(model: Model, column: Column, type: ColumnType, read: Read) -> Expr:
     """The value for a gap, in the stored form of `type`."""
-    plan, forest = column.plan, Forest(model, read)
-    base = plan.lit(model["base"], FLOAT)
-    terms = [plan.when(column.missing, base, base)]  # a constant alone would not have a value for each row
-    for tree, values in zip(model["trees"], model["leaves"], strict=True):
-        terms.append(forest.descend(plan, tree, lambda leaf, values=values: plan.lit(values[leaf], FLOAT)))  # type: ignore[misc]
-    x = total(plan, terms)
+    plan = column.plan
+    x = Forest(model, read, column).sum(model["base"], enumerate(model["leaves"]))
     if "errors" in model:
         band = plan.cast(plan.bin(x, model["edges"]), CODE)
         chance = _random_number(model, column, read) % QUANTILES

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from typing import Any, Literal
+from typing import Any, Literal, NotRequired, TypedDict
 
 import numpy as np
 
@@ -17,15 +17,34 @@ from treefeat.frames.column import Column
 from treefeat.frames.plan import Expr
 from treefeat.frames.types import FLOAT, INDICATOR, TEXT, TEXTS, TIMES, USABLE, ColumnType, integers_to
 from treefeat.frames.values import DAY, label, to_plan_value
-from treefeat.steps.fill_na.model import MODEL_ROWS, fit_models, offered_predictors, prediction, predictors_of
+from treefeat.steps.fill_na.model import MODEL_ROWS, Model, fit_models, offered_predictors, prediction, predictors_of
+from treefeat.steps.fill_na.text import own_levels
 from treefeat.steps.fill_na.values import METHODS, Gaps, count_gaps, ranges, sentinels
 
 _FLOAT32_MAX = float(np.finfo(np.float32).max)
 _CLOCK_LIMITS = {"ns": (-9 * 10**15, 9 * 10**15), "us": (-62 * 10**15, 253 * 10**15), "time": (0, DAY - 1)}
 
 
-class FillNa(Step):
+class Value(TypedDict, total=False):
+    """Empty for a column that is left as it is."""
+
+    value: Any
+    type: dict[str, Any]  # the fields of the column's type that change to hold the value
+
+
+class Fill(Value):
+    gaps: int  # in training
+    indicator: bool
+    needed: NotRequired[bool]  # new rows must have the column, even though it was not named
+    model: NotRequired[Model]
+
+
+Fills = dict[str, Fill]
+
+
+class FillNa(Step[Fills]):
     verb = "fill_na"
+    if_lacking = "If that is the target, keep it from fill_na with exclude= or roles(target=...)."
 
     value: Any
     method: Literal["below", "above", "mean", "median", "mode", "model"]
@@ -46,7 +65,7 @@ class FillNa(Step):
 
     def choose(self, offer: Offer) -> list[str]:
         if self.columns is None:
-            return offer.others(USABLE | {"empty"})
+            return [name for name in offer.others(USABLE | {"empty"}) if name not in offer.context.targets]
         return [name for name in self.columns if name not in self.exclude]
 
     def consults(self, offer: Offer, columns: Sequence[str]) -> list[str]:
@@ -56,39 +75,54 @@ class FillNa(Step):
     def _offered(self, offer: Offer) -> list[str]:
         if self.predictors is not None:
             return [name for name in self.predictors if name not in self.exclude]
-        return offered_predictors(offer) if self.method == "model" else []
+        return offered_predictors(offer, bool(self.exclude)) if self.method == "model" else []
 
     def reading(self, data: Data) -> Data:
         data = super().reading(data)
         if self.value is not None:
             type = TEXT if isinstance(self.value, str) else FLOAT
             data = data.with_types({name: type for name in data.columns if data.types[name].kind == "empty"})
-        return data.inferred(name for name in self._offered(data.offer) if name not in data.columns)
+        filled = set(data.columns)
+        return data.inferred(name for name in self._offered(data.offer) if name not in filled)
 
-    def fit(self, data: Data) -> dict[str, Any]:
+    def fit(self, data: Data) -> Fills:
         for name in self.exclude if self.method == "model" and self.predictors is None else ():
             if name not in data.frame and not (data.context.hidden or data.context.targets):
                 raise no_column(name, data.frame.names)  # a misspelled target would become a predictor
         gaps = count_gaps(data)
-        if self.value is None:
-            values = {name: each.own_level for name, each in gaps.items()}
-            values |= METHODS[self.method](data, [name for name in gaps if data.types[name].kind not in TEXTS])
-        else:
-            values = {name: self._given(data, name, each) for name, each in gaps.items()}
+        values = self._values(data, gaps)
         spans = ranges(
             data, [name for name in gaps if data.types[name].kind == "integer" and data.types[name].bits > 32]
         )
-        learned: dict[str, Any] = {}
-        for name, (count, _, flagged) in gaps.items():
+        learned: Fills = {}
+        for name, (count, flagged) in gaps.items():
             learned[name] = {"gaps": count, "indicator": bool(self.indicator and count and not flagged)}
-            if values[name] is not None:
+            if count:
+                learned[name]["needed"] = True
+            if values.get(name) is not None:
                 reach = max(abs(end or 0) for end in spans.get(name, [0]))
-                learned[name] |= self._fill(name, data.types[name], values[name], count, reach)
+                learned[name] = {**learned[name], **self._fill(name, data.types[name], values[name], count, reach)}
         if self.method == "model":
             self._add_models(data, learned)
         return learned
 
-    def _add_models(self, data: Data, learned: dict[str, Any]) -> None:
+    def _values(self, data: Data, gaps: dict[str, Gaps]) -> dict[str, Any]:
+        """Text that holds ISO dates stays text, and is filled with a date."""
+        worded = isinstance(self.value, str)
+        dated = data if worded and self.columns is not None else data.with_dates(data.columns)
+        texts = [name for name in gaps if dated.types[name].kind in TEXTS]
+        values: dict[str, Any] = {} if worded else own_levels(dated, texts)
+        if self.value is None:
+            chosen = [name for name in gaps if name not in values or self.method == "mode"]
+            values |= METHODS[self.method](dated, chosen)
+        else:
+            values |= self._given(dated, {name: each for name, each in gaps.items() if name not in values})
+        for name, value in values.items():
+            if (type := dated.types[name]) != data.types[name]:
+                values[name] = label(_on_tick(value, type), type)
+        return values
+
+    def _add_models(self, data: Data, learned: Fills) -> None:
         """Model the columns that have gaps or are named. Text keeps its own level, and the rest their median."""
         offered = self._offered(data.offer)
         for name in offered:
@@ -100,27 +134,26 @@ class FillNa(Step):
         for name, model in fit_models(data.sample(MODEL_ROWS), names, offered, self.draw).items():
             learned[name]["model"] = model
 
-    def _given(self, data: Data, name: str, gaps: Gaps) -> Any:
-        if data.types[name].kind in TEXTS and not isinstance(self.value, str):
-            return gaps.own_level
-        try:
-            return to_plan_value(self.value, name, data.types[name])
-        except TreefeatError:
-            if self.columns is None and data.types[name].kind in TIMES:  # the value was meant for other columns
-                return sentinels(data, [name]).get(name)
-            if self.columns is None and not gaps.rows:
-                return None
-            raise
+    def _given(self, data: Data, gaps: dict[str, Gaps]) -> dict[str, Any]:
+        """`value`, as each column holds it. Among all columns, it may have been meant for only some."""
+        values, times = {}, []
+        for name, each in gaps.items():
+            try:
+                values[name] = to_plan_value(self.value, name, data.types[name])
+            except TreefeatError:
+                if self.columns is None and data.types[name].kind in TIMES:
+                    times.append(name)
+                elif self.columns is not None or each.rows:
+                    raise
+        return values | sentinels(data, times)
 
-    def _fill(self, name: str, type: ColumnType, value: Any, gaps: int, reach: float) -> dict[str, Any]:
+    def _fill(self, name: str, type: ColumnType, value: Any, gaps: int, reach: float) -> Value:
         """The value, and how the column's type must change to hold it. `reach` is its largest magnitude."""
         if type.kind in TEXTS:
             levels = None if type.levels is None else list(dict.fromkeys([*type.levels, value]))
             return {"value": value, "type": {"levels": levels, "ordered": type.ordered}}
         if type.kind in TIMES:
-            low, high = _CLOCK_LIMITS.get(type.kind) or _CLOCK_LIMITS["ns" if type.unit == "ns" else "us"]
-            tick = DAY if type.kind == "date" else 1000 if type.unit == "ms" else 1
-            return {"value": round(min(max(value, low), high) / tick) * tick, "type": {}}
+            return {"value": _on_tick(value, type), "type": {}}
         if type.kind == "float":
             narrow = type.bits <= 32 and abs(value) <= _FLOAT32_MAX
             return {"value": float(value), "type": {"bits": 32 if narrow else 64}}
@@ -143,12 +176,12 @@ class FillNa(Step):
         bits = integers_to(max(held, abs(round(value)))).bits
         return {"value": round(value), "type": {"kind": "integer", "bits": bits, "signed": True, "complete": True}}
 
-    def features(self, learned: dict[str, Any], read: Read) -> Iterator[Feature]:
+    def features(self, learned: Fills, read: Read) -> Iterator[Feature]:
         for name, fill in learned.items():
             if "value" in fill:
                 column = read(name)
                 levels = fill["type"].get("levels")
-                type = replace(column.type, **fill["type"] | {"levels": levels and tuple(levels)})
+                type = replace(replace(column.type, **fill["type"]), levels=levels and tuple(levels))
                 x, sources = _filled(column, fill["value"], type), [name]
                 if model := fill.get("model"):
                     x = column.plan.when(column.missing, prediction(model, column, type, read), x)
@@ -159,26 +192,37 @@ class FillNa(Step):
                 column = read(name)
                 yield Feature(f"{name}_missing", column.plan.cast(column.missing, INDICATOR), INDICATOR, (name,))
 
-    def may_skip(self, learned: dict[str, Any]) -> Sequence[str]:
+    def may_skip(self, learned: Fills) -> Sequence[str]:
         needed = {name for fill in learned.values() if "model" in fill for name in predictors_of(fill["model"])}
-        return [name for name in learned if name not in needed] if self.columns is None else ()
+        return (
+            [name for name, fill in learned.items() if name not in needed and not fill.get("needed")]
+            if self.columns is None
+            else ()
+        )
 
     def redrawn(self, draw: int) -> Step:
         return replace(self, draw=draw) if self.method == "model" else self
 
-    def without(self, learned: dict[str, Any], absent: Sequence[str]) -> dict[str, Any]:
+    def without(self, learned: Fills, absent: Sequence[str]) -> Fills:
         return {name: fill for name, fill in learned.items() if name not in absent}
 
-    def invents(self, learned: dict[str, Any], name: str) -> bool:
+    def invents(self, learned: Fills, name: str) -> bool:
         return name in learned and "value" in learned[name] and learned[name]["gaps"] > 0
 
-    def describe(self, fitted: FittedStep) -> Iterator[Description]:
+    def describe(self, fitted: FittedStep[Fills]) -> Iterator[Description]:
         for name, fill in fitted.learned.items():
             done = f"filled with {label(fill['value'], fitted.inputs[name])}" if "value" in fill else "kept"
             if model := fill.get("model"):
                 read = listing(map(quote, predictors_of(model))) if model["trees"] else "its mean"
                 done = f"{'predicted' if self.draw is None else 'drawn'} from {read}"
             yield [name], f"{fill['gaps']:,} gaps, {done}"
+
+
+def _on_tick(micros: float, type: ColumnType) -> int:
+    """The nearest time that the type can hold."""
+    low, high = _CLOCK_LIMITS.get(type.kind) or _CLOCK_LIMITS["ns" if type.unit == "ns" else "us"]
+    tick = DAY if type.kind == "date" else 1000 if type.unit == "ms" else 1
+    return round(min(max(micros, low), high) / tick) * tick
 
 
 def _filled(column: Column, value: Any, type: ColumnType) -> Expr:

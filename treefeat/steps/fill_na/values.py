@@ -10,14 +10,13 @@ from typing import Any, NamedTuple
 from treefeat.core.data import Data
 from treefeat.core.names import safe
 from treefeat.frames.plan import Expr
-from treefeat.frames.types import FLAG, FLOAT, NUMBERS, TEXTS
+from treefeat.frames.types import FLAG, FLOAT, NUMBERS
 
-_OWN_LEVELS = ("missing", "(missing)", "((missing))")  # the first that the column does not hold
+_SHRINK = 2.0**-64  # keeps a sum of the largest floats finite
 
 
 class Gaps(NamedTuple):
     rows: int
-    own_level: str | None = None  # for text
     flagged: bool = False  # the frame has their indicator already, as onehot leaves it
 
 
@@ -27,22 +26,13 @@ def count_gaps(data: Data) -> dict[str, Gaps]:
     for name in data.columns:
         column, flag = data.column(name), safe(f"{name}_missing")
         stats[name, "known"] = column.values.count()
-        if column.type.kind in TEXTS:
-            stats |= {(name, level): plan.cast(column.text == level, FLAG).max() for level in _OWN_LEVELS}
         if flag in data.types and data.types[flag].kind in NUMBERS:
             agrees = data.column(flag).number == plan.cast(column.missing, FLOAT)
             stats[name, "flagged"] = plan.cast(agrees.fill_null(False), FLAG).min()
     rows, *values = data.summary([plan.count(), *stats.values()]) if stats else [0]
     found = dict(zip(stats, values, strict=True))
 
-    def own_level(name: str) -> str | None:
-        free = [level for level in _OWN_LEVELS if not found.get((name, level))] or _OWN_LEVELS
-        return free[0] if data.types[name].kind in TEXTS else None
-
-    return {
-        name: Gaps(rows - found[name, "known"], own_level(name), bool(found.get((name, "flagged"))))
-        for name in data.columns
-    }
+    return {name: Gaps(rows - found[name, "known"], bool(found.get((name, "flagged")))) for name in data.columns}
 
 
 def ranges(data: Data, names: Sequence[str]) -> dict[str, list[Any]]:
@@ -61,8 +51,15 @@ def sentinels(data: Data, names: Sequence[str], side: int = -1) -> dict[str, Any
 
 
 def _averages(data: Data, names: Sequence[str], stat: str) -> dict[str, Any]:
-    found = data.finite_summary({name: data.column(name).number for name in names}, [stat])
-    return {name: value for name, (value,) in found.items() if value is not None and math.isfinite(value)}
+    def averages(chosen: Sequence[str], scale: float) -> dict[str, float]:
+        numbers = {
+            name: data.column(name).number * scale if scale != 1 else data.column(name).number for name in chosen
+        }
+        found = data.finite_summary(numbers, [stat])
+        return {name: value / scale for name, (value,) in found.items() if value is not None}
+
+    found = averages(names, 1)
+    return found | averages([name for name, value in found.items() if not math.isfinite(value)], _SHRINK)
 
 
 def _medians(data: Data, names: Sequence[str]) -> dict[str, Any]:
@@ -70,9 +67,9 @@ def _medians(data: Data, names: Sequence[str]) -> dict[str, Any]:
 
 
 def _modes(data: Data, names: Sequence[str]) -> dict[str, Any]:
-    """The most frequent finite values; the least of those that tie. Text has a mode too."""
+    """The most frequent finite values; the least of those that tie."""
     floats = [name for name in names if data.types[name].kind == "float"]
-    found = data.levels([name for name in data.columns if name not in floats])
+    found = data.levels([name for name in names if name not in floats])
     if floats:  # counting every distinct float could take as much memory as the column
         found |= data.sample().data.levels(floats)
     counts = {
@@ -82,7 +79,7 @@ def _modes(data: Data, names: Sequence[str]) -> dict[str, Any]:
     return {name: max(each, key=each.__getitem__) for name, each in counts.items() if each}
 
 
-# Each takes the columns that are not text, and leaves out those that it has nothing to go by for.
+# Each leaves out the columns that it has nothing to go by for. Only "mode" takes text.
 METHODS: dict[str, Callable[[Data, Sequence[str]], dict[str, Any]]] = {
     "below": sentinels,
     "above": lambda data, names: sentinels(data, names, side=1),

@@ -5,7 +5,9 @@ from __future__ import annotations
 import datetime as dt
 import warnings
 from collections.abc import Callable, Collection, Sequence
-from functools import cache, cached_property
+from functools import cache, cached_property, reduce
+from itertools import groupby
+from operator import or_
 from typing import NamedTuple
 
 from treefeat.errors import TreefeatError, quote
@@ -17,7 +19,7 @@ from treefeat.frames.values import DAY, MINUTE
 DATE_PARTS = ("weekday", "is_weekend", "day", "month", "day_of_year")
 CLOCK_PARTS = ("hour", "minute_of_day")
 
-_HOLIDAY_YEARS = range(1900, 2101)
+_HOLIDAY_YEARS = (1900, 2100)
 _SHORT = integers_to(9999)
 _CLOCKS = ("datetime", "time")
 
@@ -29,8 +31,9 @@ def _day_number(date: dt.date) -> int:
 class Calendar:
     """What the parts of one column share, each worked out once."""
 
-    def __init__(self, column: Column, holidays: Sequence[int]) -> None:
-        self.column, self.plan, self.holidays = column, column.plan, holidays
+    def __init__(self, column: Column, holidays: Sequence[int], years: Sequence[Sequence[int]] | None = None) -> None:
+        """`years` are the first and the last of each stretch whose holidays are known."""
+        self.column, self.plan, self.holidays, self.years = column, column.plan, holidays, years or [_HOLIDAY_YEARS]
 
     @cached_property
     def day(self) -> Expr:
@@ -48,8 +51,11 @@ class Calendar:
         return self.plan.calendar(self.day + days_later if days_later else self.day, name)
 
     def is_holiday(self) -> Expr:
-        first, end = (_day_number(dt.date(year, 1, 1)) for year in (_HOLIDAY_YEARS.start, _HOLIDAY_YEARS.stop))
-        return self.plan.when((self.day >= first) & (self.day < end), self.day.is_in(self.holidays))
+        known = (
+            (self.day >= _day_number(dt.date(first, 1, 1))) & (self.day <= _day_number(dt.date(last, 12, 31)))
+            for first, last in self.years
+        )
+        return self.plan.when(reduce(or_, known), self.day.is_in(self.holidays))
 
 
 class Part(NamedTuple):
@@ -76,20 +82,34 @@ PARTS = {
 }
 
 
-@cache
-def _holiday_days(country: str, subdivision: str | None) -> tuple[int, ...]:
-    try:
-        with warnings.catch_warnings(action="ignore"):  # some calendars warn of the years that they lack
-            import holidays
+def holiday_days(country: str, subdivision: str | None) -> list[int]:
+    """The public holidays as days since the epoch, so that replay needs no package."""
+    return sorted({day for days in _holidays_by_year(country, subdivision).values() for day in days})
 
-            dates = holidays.country_holidays(country, subdiv=subdivision, years=_HOLIDAY_YEARS)
+
+def holiday_years(country: str, subdivision: str | None) -> list[list[int]]:
+    """The first and the last year of each stretch that `holiday_days` covers."""
+    years = enumerate(_holidays_by_year(country, subdivision))
+    runs = [[year for _, year in run] for _, run in groupby(years, lambda each: each[1] - each[0])]
+    return [[run[0], run[-1]] for run in runs]
+
+
+@cache
+def _holidays_by_year(country: str, subdivision: str | None) -> dict[int, list[int]]:
+    """Of the years that the package knows in full. It gives no days for others, or warns that some are lacking."""
+    try:
+        import holidays
     except ImportError:
         raise TreefeatError("holidays need the holidays package. Install treefeat's holidays extra.") from None
-    except NotImplementedError as error:
-        raise TreefeatError(f'country={quote(country)}: {error}. Pass an ISO code such as "US".') from None
-    return tuple(sorted(map(_day_number, dates)))
-
-
-def holiday_days(country: str, subdivision: str | None) -> list[int]:
-    """The public holidays of two centuries, as days since the epoch, so that replay needs no package."""
-    return list(_holiday_days(country, subdivision))
+    found = {}
+    for year in range(_HOLIDAY_YEARS[0], _HOLIDAY_YEARS[1] + 1):
+        with warnings.catch_warnings(record=True, action="always") as caught:
+            try:
+                dates = holidays.country_holidays(country, subdiv=subdivision, years=year)
+            except NotImplementedError as error:
+                raise TreefeatError(f'country={quote(country)}: {error}. Pass an ISO code such as "US".') from None
+        if dates and not any(each.category is UserWarning for each in caught):
+            found[year] = list(map(_day_number, dates))
+    if not found:
+        raise TreefeatError(f"the holidays package lists no public holidays for country={quote(country)}.")
+    return found

@@ -4,27 +4,40 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterator
-from typing import Any, Literal
+from typing import Any, Literal, NotRequired, TypedDict
 
+from treefeat.algorithms.arrays import Floats
 from treefeat.algorithms.periods import NATURAL_DAYS, find_period
-from treefeat.core.data import Data
+from treefeat.core.data import Data, Sample
 from treefeat.core.limits import check_columns
 from treefeat.core.settings import Count
 from treefeat.core.step import ColumnStep
 from treefeat.errors import TreefeatError, check_choice, listing, quote
 from treefeat.frames.column import Column
 from treefeat.frames.plan import Expr
-from treefeat.frames.sql.dialects import Dialect
-from treefeat.frames.sql.formats import engine_format
 from treefeat.frames.types import DATES, FLOAT, NUMBERS, TIMES, ColumnType
 from treefeat.frames.values import DAY, UNITS, number_text, parse_duration
-from treefeat.steps.periodic.calendar import CLOCK_PARTS, DATE_PARTS, PARTS, Calendar, holiday_days
+from treefeat.steps.periodic.calendar import CLOCK_PARTS, DATE_PARTS, PARTS, Calendar, holiday_days, holiday_years
 
 _SEARCH_ROWS = 250_000
+_SHORTEST, _LONGEST = 1e-290, 1e290  # a period, in microseconds too, and its reciprocal must be finite
 _DEFAULT_PARTS = {"date": DATE_PARTS, "datetime": DATE_PARTS + CLOCK_PARTS, "time": CLOCK_PARTS}
 
 
-class Periodic(ColumnStep):
+class Cycle(TypedDict):
+    name: str
+    length: float  # in microseconds for times, as `unit` is
+    unit: int  # of the folded values
+
+
+class Folds(TypedDict):
+    cycles: list[Cycle]
+    parts: list[str]
+    holidays: NotRequired[list[int]]  # as days since the epoch
+    years: NotRequired[list[list[int]]]  # the first and the last of each stretch that `holidays` covers
+
+
+class Periodic(ColumnStep[Folds]):
     verb = "periodic"
 
     period: float | str | tuple[float | str, ...] | None
@@ -45,7 +58,7 @@ class Periodic(ColumnStep):
         return (self.parts,) if isinstance(self.parts, str) else self.parts or ()
 
     def check(self) -> None:
-        check_columns(len(self.periods) * len(self.columns or "1"), self.max_columns, "Pass fewer periods")
+        self._check_size(len(self.periods) * len(self.columns or "1"))
         for part in self.wanted_parts:
             check_choice("parts", part, PARTS)
         for period in self.periods:
@@ -54,17 +67,19 @@ class Periodic(ColumnStep):
             size = parse_duration(period)[0] if isinstance(period, str) else period
             if type(size) not in (int, float) or not 0 < size < math.inf:
                 raise TreefeatError(f'period={quote(period)} is not a positive number, a duration or "auto".')
+            if not _SHORTEST <= size <= _LONGEST:
+                raise TreefeatError(f"period={quote(period)} is too extreme to fold by. Rescale the column.")
         if "is_holiday" in self.wanted_parts and not self.country:
             raise TreefeatError('the part "is_holiday" needs country=, such as country="US".')
         if self.country and self.parts and "is_holiday" not in self.wanted_parts:
             raise TreefeatError('country= is for the part "is_holiday". Add that to parts=.')
 
+    def _check_size(self, cycles: int, others: int = 0) -> None:
+        count = cycles * (2 if self.output == "sincos" else 1) + others
+        check_columns(count, self.max_columns, "Pass fewer columns, periods or parts")
+
     def wants_target(self) -> str | None:
         return 'period="auto"' if "auto" in self.periods else None
-
-    def check_dialect(self, dialect: Dialect) -> None:
-        if self.format:
-            engine_format(self.format, dialect)
 
     def reading(self, data: Data) -> Data:
         data = super().reading(data)
@@ -73,11 +88,18 @@ class Periodic(ColumnStep):
         fix = 'A number as period= is for numbers. Dates take a duration such as "14d".'
         return data.expecting(data.columns, NUMBERS, fix)
 
-    def fit_column(self, data: Data, name: str) -> dict[str, Any]:
-        cycles = [cycle for period in self.periods if (cycle := self._cycle(data, name, period))]
-        learned: dict[str, Any] = {"cycles": cycles, "parts": self._parts(name, data.types[name])}
-        if self.country:
-            learned["holidays"] = holiday_days(self.country, self.subdivision)
+    def fit(self, data: Data) -> dict[str, Folds]:
+        parts = {name: self._parts(name, data.types[name]) for name in data.columns}
+        cyclic = [PARTS[part].cycle is not None for each in parts.values() for part in each]
+        self._check_size(len(self.periods) * len(parts) + sum(cyclic), cyclic.count(False))
+        found = _found_cycles(data.sample(_SEARCH_ROWS)) if "auto" in self.periods else {}
+        learned: dict[str, Folds] = {}
+        for name in data.columns:
+            cycles = [found[name] if each == "auto" else _cycle(name, data.types[name], each) for each in self.periods]
+            learned[name] = {"cycles": [cycle for cycle in cycles if cycle], "parts": parts[name]}
+            if self.country:
+                learned[name]["holidays"] = holiday_days(self.country, self.subdivision)
+                learned[name]["years"] = holiday_years(self.country, self.subdivision)
         return learned
 
     def _parts(self, name: str, type: ColumnType) -> list[str]:
@@ -94,29 +116,8 @@ class Periodic(ColumnStep):
                 raise TreefeatError(f"column {quote(name)} holds {type}, which have no {part}. {fix}.")
         return parts
 
-    def _cycle(self, data: Data, name: str, period: Any) -> dict[str, Any] | None:
-        """A cycle's `length` and the `unit` of its values, both in microseconds for times."""
-        timed = data.types[name].kind in TIMES
-        if period == "auto":
-            sample = data.sample(_SEARCH_ROWS)
-            unit = DAY if timed else 1
-            x = sample.arrays([sample.data.plan.cast(_position(sample.data.column(name)), FLOAT)])[0] / unit
-            found = find_period(*sample.series(x), natural=NATURAL_DAYS if timed else ())
-            if found is None:
-                data.note(f"found no period of {quote(self.target)} along {quote(name)}, so added no column.")
-                return None
-            return {"name": "cycle", "length": max(round(found * DAY), 1) if timed else found, "unit": unit}
-        if timed != isinstance(period, str):
-            fix = 'a duration such as "14d"' if timed else "a number"
-            raise TreefeatError(f"column {quote(name)} holds {data.types[name]}, so period= must be {fix}.")
-        if not timed:
-            return {"name": f"mod_{number_text(period)}", "length": period, "unit": 1}
-        count, unit_name = parse_duration(period)
-        length = max(round(count * UNITS[unit_name]), 1)
-        return {"name": f"mod_{number_text(count)}{unit_name}", "length": length, "unit": UNITS[unit_name]}
-
-    def column_features(self, learned: Any, column: Column) -> Iterator[tuple[str, Expr, ColumnType]]:
-        calendar = Calendar(column, learned.get("holidays", ()))
+    def column_features(self, learned: Folds, column: Column) -> Iterator[tuple[str, Expr, ColumnType]]:
+        calendar = Calendar(column, learned.get("holidays", ()), learned.get("years"))
         for name in learned["parts"]:
             part = PARTS[name]
             yield from self._shape(column, name, part.compute(calendar), part.type, part.cycle)
@@ -137,13 +138,41 @@ class Periodic(ColumnStep):
         yield f"{name}_sin", plan.finite(tangent * scale), FLOAT
         yield f"{name}_cos", plan.finite(scale - 1.0), FLOAT
 
-    def describe_column(self, learned: Any, type: ColumnType) -> str:
+    def describe_column(self, learned: Folds, type: ColumnType) -> str:
         unit = " days" if type.kind in TIMES else ""
         cycles = [
             f"period {cycle['length'] / cycle['unit']:g}{unit}" if cycle["name"] == "cycle" else cycle["name"]
             for cycle in learned["cycles"]
         ]
         return listing([*learned["parts"], *cycles], 20) or "no period found"
+
+
+def _cycle(name: str, type: ColumnType, period: Any) -> Cycle:
+    timed = type.kind in TIMES
+    if timed != isinstance(period, str):
+        fix = 'a duration such as "14d"' if timed else "a number"
+        raise TreefeatError(f"column {quote(name)} holds {type}, so period= must be {fix}.")
+    if not timed:
+        return {"name": f"mod_{number_text(period)}", "length": period, "unit": 1}
+    count, unit_name = parse_duration(period)
+    length = max(round(count * UNITS[unit_name]), 1)
+    return {"name": f"mod_{number_text(count)}{unit_name}", "length": length, "unit": UNITS[unit_name]}
+
+
+def _found_cycles(sample: Sample) -> dict[str, Cycle | None]:
+    data = sample.data
+
+    def search(name: str, x: Floats) -> Cycle | None:
+        if data.types[name].kind in TIMES:
+            days = find_period(*sample.series(x / DAY), natural=NATURAL_DAYS)
+            return None if days is None else {"name": "cycle", "length": max(round(days * DAY), 1), "unit": DAY}
+        length = find_period(*sample.series(x))
+        return {"name": "cycle", "length": length, "unit": 1} if length and length >= _SHORTEST else None
+
+    found = sample.each({name: data.plan.cast(_position(data.column(name)), FLOAT) for name in data.columns}, search)
+    for name in (name for name, cycle in found.items() if cycle is None):
+        data.note(f"found no period of {quote(data.target.name)} along {quote(name)}, so added no column.")
+    return found
 
 
 def _position(column: Column) -> Expr:

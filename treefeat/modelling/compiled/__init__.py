@@ -1,0 +1,1 @@
+"""Models of other libraries, fitted and then kept as plain data from which a plan computes their results."""

@@ -1,0 +1,195 @@
+"""A fitted model's prediction, so that one recipe holds both the features and the model."""
+
+from __future__ import annotations
+
+import warnings
+from collections.abc import Iterator, Sequence
+from typing import Any, NotRequired, TypedDict
+
+import numpy as np
+
+from treefeat.algorithms.arrays import Floats
+from treefeat.core.data import Data, Offer, Sample
+from treefeat.core.settings import Count, Name
+from treefeat.core.step import Description, Feature, FittedStep, Read
+from treefeat.errors import TreefeatError, quote
+from treefeat.frames.plan import Expr
+from treefeat.frames.types import FLOAT, NUMBERS, TIMES
+from treefeat.modelling.compiled.catalog import TREES, family_of
+from treefeat.modelling.compiled.ensembles import Ensemble
+from treefeat.modelling.compiled.forest import (
+    Forest,
+    LearnedForest,
+    constant,
+    input_names,
+    learned_forest,
+    size_in_words,
+    summable,
+)
+from treefeat.modelling.compiled.linear import LearnedLinear, LinearTraining, linear_sums
+from treefeat.modelling.compiled.links import Link, responses
+from treefeat.modelling.compiled.tree_training import TreeTraining
+from treefeat.steps.shared.model_step import ModelStep
+
+_CHECKED_ROWS = 400
+_TOLERANCE = 1e-4  # of the largest prediction. XGBoost's own sums are in float32.
+
+
+class TreeSum(TypedDict):
+    base: float
+    trees: list[int]  # their numbers
+    leaves: list[list[float]]  # what each leaf of each of those adds
+
+
+class Output(TypedDict):
+    name: str
+    position: int | None  # among the model's own classes; None for one that its rows lacked
+
+
+class LearnedModel(TypedDict):
+    outputs: list[Output]
+    classes: int  # of the model; 0 for a quantity
+    link: Link
+    first: str  # a column to read where no tree splits
+    linear: NotRequired[LearnedLinear]
+    forest: NotRequired[LearnedForest]
+    sums: NotRequired[list[TreeSum]]
+
+
+class Predict(ModelStep[LearnedModel]):
+    verb = "predict"
+    families = (*TREES, "linear")
+    predicts = True
+
+    offset: Name | None
+    max_rows: Count
+
+    def check(self) -> None:
+        super().check()
+        if self.offset is not None and self.offset == self.target:
+            raise TreefeatError(f"the target {quote(self.target)} cannot also be the offset.")
+
+    @property
+    def _offsets(self) -> list[str]:
+        return [] if self.offset is None else [self.offset]
+
+    def named(self) -> tuple[str, ...]:
+        return (*super().named(), *self._offsets)
+
+    def consults(self, offer: Offer, columns: Sequence[str]) -> Sequence[str]:
+        return [*super().consults(offer, columns), *self._offsets]
+
+    def reading(self, data: Data) -> Data:
+        return super().reading(data).expecting(self._offsets, NUMBERS)
+
+    def fit(self, data: Data) -> LearnedModel:
+        model, sample = self.estimator(data), data.sample(self.max_rows)
+        if sample.scale > 1:
+            data.note(f"fits on a sample of {len(sample.y):,} rows. To use more, raise max_rows=.")
+        y = self._wanted(sample)
+        training: LinearTraining | TreeTraining
+        if family_of(model) == "linear":
+            training = LinearTraining(model, sample, y, self.max_cells)
+            learned = self._outline(data, training.classes)
+            learned["linear"], learned["link"] = training.solve()
+        else:
+            times = {name for name in data.columns if data.types[name].kind in TIMES}
+            training = TreeTraining(model, sample, y, shifted=times)
+            learned = self._outline(data, training.classes)
+            ensemble = training.grow(self.max_leaves)
+            learned["forest"] = learned_forest([each.tree for each in ensemble.trees], training.inputs)
+            learned["sums"], learned["link"] = _tree_sums(ensemble, model), ensemble.link
+        if self.offset is not None and learned["link"] != "identity":
+            raise TreefeatError(
+                f"offset= is added to the prediction, which does not suit a model with a {learned['link']} link. For "
+                "counts with an exposure, predict the rate and pass the exposure as weight=."
+            )
+        _check_exact(learned, training)
+        return learned
+
+    def _wanted(self, sample: Sample) -> Floats:
+        """What the model is to predict; missing where the offset is."""
+        if self.offset is None:
+            return sample.y
+        if sample.data.target.classes:
+            raise TreefeatError(f'offset= is for a quantity. If {quote(self.target)} is one, pass task="regression".')
+        y = sample.arrays([sample.data.plan.finite(sample.data.y - sample.data.column(self.offset).number)])[0]
+        if np.isnan(y).all():
+            raise TreefeatError(f"no row has both a value of {quote(self.target)} and one of {quote(self.offset)}.")
+        return y
+
+    def _outline(self, data: Data, classes: list[int]) -> LearnedModel:
+        labels = data.target.labels
+        if len(classes) == 1:
+            raise TreefeatError(f"the rows to learn from hold only the class {labels[classes[0]]}. Pass more rows.")
+        outputs: list[Output] = [{"name": self.name, "position": int(bool(labels))}]
+        if len(labels) > 2:
+            outputs = [
+                {"name": f"{self.name}_{label}", "position": classes.index(code) if code in classes else None}
+                for code, label in enumerate(labels)
+            ]
+        return {"outputs": outputs, "classes": len(classes), "link": "identity", "first": data.columns[0]}
+
+    def reads(self, learned: LearnedModel, sources: Sequence[str]) -> list[str]:
+        return list(dict.fromkeys([*_inputs(learned), *self._offsets]))
+
+    def features(self, learned: LearnedModel, read: Read) -> Iterator[Feature]:
+        anchor, predicted, sources = read(_inputs(learned)[0]), _predicted(learned, read), self.reads(learned, ())
+        for output in learned["outputs"]:
+            x = constant(anchor, 0.0, FLOAT) if output["position"] is None else predicted[output["position"]]
+            if self.offset is not None:
+                x = x + read(self.offset).number
+            yield Feature(output["name"], anchor.plan.finite(x), FLOAT, tuple(sources))
+
+    def describe(self, fitted: FittedStep[LearnedModel]) -> Iterator[Description]:
+        learned = fitted.learned
+        size = size_in_words(learned["forest"]) if "forest" in learned else "a linear model"
+        yield list(fitted.inputs), size + f", with a {learned['link']} link" * (learned["link"] != "identity")
+
+
+def _tree_sums(ensemble: Ensemble, model: Any) -> list[TreeSum]:
+    sums: list[TreeSum] = []
+    for at, base in enumerate(ensemble.bases):
+        values = {number: each.values[at] for number, each in enumerate(ensemble.trees) if at in each.values}
+        if not np.isfinite(np.concatenate([[base], *values.values()])).all():
+            raise TreefeatError(f"{type(model).__name__} learned values that are not finite. Rescale the target.")
+        base, leaves = summable(base, list(values.values()))
+        sums.append({"base": base, "trees": list(values), "leaves": leaves})
+    return sums
+
+
+def _inputs(learned: LearnedModel) -> list[str]:
+    if "linear" in learned:
+        return [term["name"] for term in learned["linear"]["terms"]]
+    return input_names(learned["forest"]) or [learned["first"]]
+
+
+def _predicted(learned: LearnedModel, read: Read) -> list[Expr]:
+    """The quantity, or the probability of each of the model's classes."""
+    anchor = read(_inputs(learned)[0])
+    if "linear" in learned:
+        sums = linear_sums(learned["linear"], read)
+    else:
+        forest = Forest(learned["forest"], read, anchor)
+        sums = [forest.sum(each["base"], zip(each["trees"], each["leaves"], strict=True)) for each in learned["sums"]]
+    values = responses(anchor.plan, learned["link"], sums)
+    if learned["classes"] and learned["link"] == "identity":  # a forest's shares, whose sum may round above 1
+        values = [x.clip(0.0, 1.0) for x in values]
+    return [1.0 - values[0], values[0]] if learned["classes"] and len(values) == 1 else values
+
+
+def _check_exact(learned: LearnedModel, training: TreeTraining | LinearTraining) -> None:
+    """Refuse a model that predicts otherwise than its compiled form, as one with an unknown objective may."""
+    sample, model = training.sample, training.model
+    rows = training.rows[:: len(training.rows) // _CHECKED_ROWS + 1]
+    few = sample.frame.rows(np.arange(sample.frame.height)[sample.kept][rows])
+    data = Data(Offer(few), "predict", _inputs(learned)).with_types(sample.data.types)
+    ours = np.column_stack(few.arrays(data.plan, _predicted(learned, data.column)))
+    method = getattr(model, "predict_proba" if learned["classes"] else "predict", None)
+    with warnings.catch_warnings(action="ignore"):  # LightGBM warns that the matrix lacks names which it made up
+        theirs = np.empty((0, 0)) if method is None else np.reshape(method(training.x[rows]), (len(rows), -1))
+    if ours.shape != theirs.shape or not np.abs(ours - theirs).max() <= _TOLERANCE * np.abs(theirs).max():
+        raise TreefeatError(
+            f"{type(model).__name__} cannot be compiled exactly with these settings. Its prediction must be a sum of "
+            "constant leaves or of linear terms, under an identity, logistic, softmax or log link."
+        )

@@ -1,0 +1,70 @@
+"""What `leaves` and `predict` share: the user's choice of a model, and the columns that it is fitted on."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from typing import Any, ClassVar, Self
+
+from treefeat.core.data import Data, Offer
+from treefeat.core.roles import Roles
+from treefeat.core.settings import Count, Estimator
+from treefeat.core.step import L, Step
+from treefeat.errors import TreefeatError, quote
+from treefeat.modelling import estimators
+from treefeat.modelling.compiled import catalog
+from treefeat.modelling.compiled.constraints import goes_by_position
+
+
+class ModelStep(Step[L]):
+    supervised = True
+    in_name_order = True
+    families: ClassVar[Sequence[catalog.Family]]
+
+    model: Estimator
+    name: str
+    max_leaves: Count
+    max_cells: Count
+
+    def check(self) -> None:
+        catalog.check_model(self.model, self.families)
+
+    def saved(self, settings: dict[str, Any]) -> dict[str, Any]:
+        plain = isinstance(self.model, str | Mapping)
+        return settings if plain else settings | {"model": catalog.as_data(self.model)}
+
+    def given(self, roles: Roles) -> Self:
+        """A regressor says that the target is a quantity, even if it is a small count."""
+        step = super().given(roles)
+        unsaid = step.task is None and step.positive is None
+        return replace(step, task="regression") if unsaid and catalog.is_regressor(self.model) else step
+
+    def choose(self, offer: Offer) -> list[str]:
+        names = super().choose(offer)
+        if self.columns is None and goes_by_position(catalog.unfitted(self.model, False).get_params(deep=False)):
+            return sorted(names, key=offer.frame.positions.__getitem__)
+        return names
+
+    def consults(self, offer: Offer, columns: Sequence[str]) -> Sequence[str]:
+        stops = estimators.stops_early(catalog.unfitted(self.model, False))
+        return [n for n in (offer.roles.time, offer.roles.groups) if stops and isinstance(n, str) and n in offer.frame]
+
+    def reading(self, data: Data) -> Data:
+        return super().reading(data).inferred()
+
+    def estimator(self, data: Data) -> Any:
+        """A new one, seeded unless it has a seed of its own."""
+        if not data.columns:
+            raise TreefeatError(f"the frame has no column to predict {quote(self.target)} from. Add one.")
+        classifies = bool(data.target.classes)
+        model = catalog.unfitted(self.model, classifies)
+        if catalog.is_regressor(model) == classifies:
+            raise TreefeatError(
+                f"{type(model).__name__} does not suit the target {quote(self.target)}, which holds "
+                f"{'classes' if classifies else 'a quantity'}. Pass another model, or "
+                f"task={quote('regression' if classifies else 'classification')}."
+            )
+        if self.model == "forest":
+            model.set_params(n_jobs=-1)
+        estimators.settle(model, self.seed, threads=None)
+        return model
