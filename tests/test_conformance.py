@@ -52,7 +52,8 @@ def test_no_target_is_needed_and_a_loaded_recipe_prints_alike(case, tmp_path):
     recipe = trial(case).recipe
     assert not set(recipe.needs) & set(TARGETS)
     recipe.save(tmp_path / "recipe.json")
-    assert repr(treefeat.load(tmp_path / "recipe.json", FUNCTIONS)).replace(', name="double_count"', "") == repr(recipe)
+    loaded = treefeat.load(tmp_path / "recipe.json", FUNCTIONS, tables=trial(case).read_tables)
+    assert repr(loaded).replace(', name="double_count"', "") == repr(recipe)
 
 
 @every_case

@@ -5,6 +5,7 @@ import importlib
 import pkgutil
 from collections import Counter
 
+from tests.cases.past import TABLES
 from tests.cases.rows import FEATURES, FUNCTIONS, ROWS, TARGETS, double_count, sample
 from tests.frames import as_kind
 from treefeat import Recipe
@@ -37,7 +38,7 @@ def trial(case):
     recipe = Recipe()
     for arguments in [[]] if accepts is None else [[subject] for subject in accepts]:
         recipe = getattr(recipe, verb)(*arguments, **settings)
-    return Trial(recipe.steps, sample(), sample(1), FUNCTIONS)
+    return Trial(recipe.steps, sample(), sample(1), FUNCTIONS, TABLES)
 
 
 def recipe_for(case):

@@ -136,7 +136,7 @@ def lazy_stays_lazy_with_a_true_schema(trial: Trial) -> None:
         trial.new.write_parquet(Path(folder, "in.parquet"))
         result, expected = recipe.transform(pl.scan_parquet(Path(folder, "in.parquet"))), recipe.transform(trial.new)
         assert result.collect_schema() == result.collect().schema == expected.schema, "the schemas differ"
-        assert "python" not in result.explain().lower(), "the plan calls Python"
+        assert trial.read_tables or "python" not in result.explain().lower(), "the plan calls Python"
         result.sink_parquet(Path(folder, "out.parquet"))
         assert_same(pl.read_parquet(Path(folder, "out.parquet")), expected)
 
@@ -146,7 +146,7 @@ def it_saves_loads_and_pickles(trial: Trial) -> None:
     recipe = trial.recipe
     with tempfile.TemporaryDirectory() as folder:
         recipe.save(Path(folder, "recipe.json"))
-        loaded = load(Path(folder, "recipe.json"), trial.functions, steps=trial.classes)
+        loaded = load(Path(folder, "recipe.json"), trial.functions, steps=trial.classes, tables=trial.read_tables)
     expected = recipe.transform(trial.new)
     # pickle finds a class by importing it, and a user's may be defined anywhere.
     for other in (loaded, copy.deepcopy(recipe) if trial.classes else pickle.loads(pickle.dumps(recipe))):

@@ -57,9 +57,15 @@ class Trial:
         """The columns whose training values are not meant to equal those of replay."""
         found: set[str] = set()
         for each in self.fitted_steps:
-            own = type(each.step).training_features is not Step.training_features
+            own = type(each.step).training_features is not Step.training_features and not each.step.scope()
             found |= {name for name, output in each.outputs.items() if own or found & set(output.sources)}
         return found
+
+    @cached_property
+    def read_tables(self) -> dict[str, Any]:
+        """The tables that the steps read, by the names under which a loaded recipe asks for them."""
+        known = {"past": self.train, **self.tables}
+        return {scope.table: known[scope.table] for each in self.fitted_steps if (scope := each.step.scope())}
 
     @cached_property
     def classes(self) -> dict[str, type[Step]]:
