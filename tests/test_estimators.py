@@ -12,7 +12,7 @@ from sklearn.dummy import DummyClassifier
 from sklearn.ensemble import GradientBoostingClassifier, HistGradientBoostingClassifier
 from sklearn.impute import SimpleImputer
 from sklearn.linear_model import LinearRegression, LogisticRegression, PoissonRegressor
-from sklearn.metrics import make_scorer, recall_score
+from sklearn.metrics import make_scorer, recall_score, roc_auc_score
 from sklearn.model_selection import GridSearchCV, KFold, StratifiedKFold, cross_val_score
 from sklearn.naive_bayes import GaussianNB
 from sklearn.pipeline import make_pipeline
@@ -24,6 +24,8 @@ from tests.datasets import credit
 from tests.frames import columns, score
 from tests.test_evaluate import folds_seen, product
 from treefeat import TreefeatError
+from treefeat.modelling.metrics import CLASSIFICATION
+from treefeat.modelling.models import Examples
 
 CV = StratifiedKFold(3, shuffle=True, random_state=0)
 PLAIN = KFold(3, shuffle=True, random_state=0)
@@ -88,6 +90,13 @@ def test_a_margin_ranks_the_rows(make):
     for scoring in ("roc_auc", "average_precision", "accuracy"):
         expected = reference(make_pipeline(StandardScaler(), LinearSVC()), frame, scoring)
         assert raw(make(frame), LinearSVC(), scoring) == expected
+
+
+def test_the_area_under_the_curve_allows_for_ties_and_weights():
+    rng = np.random.default_rng(0)
+    y, scores, weights = rng.integers(0, 2, 200), rng.integers(0, 9, 200) / 8, rng.uniform(size=200)
+    area = CLASSIFICATION["roc_auc"].score(Examples(None, y, weights), np.column_stack([1 - scores, scores]))
+    assert area == pytest.approx(roc_auc_score(y, scores, sample_weight=weights))
 
 
 def test_a_margin_is_no_probability():

@@ -47,7 +47,9 @@ def test_noise_and_ids_show_no_signal(make, rng):
     rows = by_column(make(data).tf.profile("y"))
     assert {(row["splits"], row["signal"]) for row in rows.values()} == {(0, 0)}
     hints = {name: row["hint"] for name, row in rows.items() if row["hint"]}
-    assert hints == {name: f'.tf.drop("{name}")' for name in ("key", "user_id", "same")}
+    assert hints == {name: f'.tf.drop("{name}")' for name in ("key", "user_id", "same")} | {
+        "zip": '.tf.categorize("zip")'
+    }
     assert rows["key"]["value"] is None
 
 
@@ -58,6 +60,9 @@ def test_a_column_learned_from_the_target_claims_no_signal(make, rng):
 
 
 N = np.arange(400)
+GENRES = [
+    [genre for bit, genre in enumerate(["Action", "Film noir", "Drama", "War"]) if (n % 15 + 1) >> bit & 1] for n in N
+]
 HINTS = {
     "weekly": (DAYS, N % 7 == 2, '.tf.periodic("a \\"$")'),
     "weekly text": ([day.isoformat() for day in DAYS], N % 7 == 2, '.tf.periodic("a \\"$")'),
@@ -67,6 +72,11 @@ HINTS = {
     "two shifts": (N, (N >= 100) & (N < 300), '.tf.breakpoint("a \\"$", at=[100, 300])'),
     "raw date": (DAYS, N * 0, '.tf.periodic("a \\"$")'),
     "many levels": ([f"k{n % 40}" for n in N], N % 2, '.tf.target_encode("a \\"$", target="y")'),
+    "sentences": ([f"order {n} came late" for n in N], N % 2, '.tf.text("a \\"$", target="y")'),
+    "no spaces": ([f"这个商品的质量很好{n}" for n in N], N % 2, '.tf.text("a \\"$", target="y")'),
+    "tags": (["|".join(each) for each in GENRES], N % 2, '.tf.onehot("a \\"$", separator="|")'),
+    "tags with commas": ([", ".join(each) for each in GENRES], N % 2, '.tf.onehot("a \\"$", separator=",")'),
+    "lists": (GENRES, N % 2, '.tf.onehot("a \\"$")'),
 }
 
 
@@ -77,7 +87,24 @@ def test_a_hint_runs_and_is_not_given_twice(make, rng, case):
     assert columns(frame.tf.profile("y"))["hint"] == [expected]
     after = pasted(frame, expected)
     assert len(names(after)) > 2
-    assert expected not in columns(after.tf.profile("y"))["hint"]
+    for each in (after, make(columns(after))):  # within the chain, and as if read from a file
+        assert expected not in columns(each.tf.profile("y"))["hint"]
+
+
+def test_a_latitude_and_a_longitude_are_a_place(make, rng):
+    frame = make(dict(zip(["pickupLon", "pickupLat", "long", "flat", "y"], rng.normal(size=(5, 300)), strict=True)))
+    call = '.tf.nearby(["pickupLat", "pickupLon"], target="y")'
+    hints = {name: row["hint"] for name, row in by_column(frame.tf.profile("y")).items()}
+    assert hints == {"pickupLon": call, "pickupLat": call, "long": None, "flat": None}
+    assert not any(columns(pasted(frame, call).tf.profile("y"))["hint"])
+
+
+def test_text_is_hinted_until_it_is_a_category(make):
+    frame = make({"city": ["Austin, TX", "Dallas, TX"] * 50, "day": [f"{d:%d %b %Y}" for d in DAYS[:100]], "y": X})
+    rows = by_column(frame.tf.profile("y"))
+    assert (rows["day"]["hint"], rows["day"]["reason"]) == (None, "dates as text: pass their format= to periodic")
+    assert rows["city"]["hint"] == '.tf.categorize("city")'
+    assert by_column(pasted(frame, rows["city"]["hint"]).tf.profile("y"))["city"]["hint"] is None
 
 
 def test_statistics_match_scipy_on_real_data(make, credit):
@@ -92,7 +119,8 @@ def test_statistics_match_scipy_on_real_data(make, credit):
     for name, (statistic, value) in expected.items():
         assert (rows[name]["statistic"], rows[name]["value"]) == (statistic, pytest.approx(value))
     assert rows["Income"]["missing"] == pytest.approx(381 / 4454)
-    assert [row["hint"] for row in rows.values()] == [None] * 13  # amounts that heap at round numbers have no cycle
+    hints = {name: row["hint"] for name, row in rows.items() if row["hint"]}  # heaps at round numbers are no cycle
+    assert hints == {name: f'.tf.categorize("{name}")' for name in ("Home", "Marital", "Records", "Job")}
 
 
 def test_ordered_levels_are_ranked_in_their_own_order(make):

@@ -68,7 +68,7 @@ def find_clock(sample: Sample, index: Mapping[str, Clock]) -> Clock | None:
     for in_order in (_is_sorted, _is_sorted_in_runs):
         if found := next((clock for clock in (*dates, *numbers) if in_order(clock.times)), None):
             return found
-    dates = dates or [each for each in numbers if _is_stamp(each.times) and _STAMP_NAME.search(_words(each.name))]
+    dates = dates or [each for each in numbers if _is_stamp(each.times) and _STAMP_NAME.search(spaced(each.name))]
     if any(not _follows(other, dates[0]) for other in dates[1:]):
         raise TreefeatError(
             f"the frame has several dates ({listing(quote(each.name) for each in dates)}) and is sorted by none of "
@@ -123,7 +123,8 @@ def _follows(coarse: Clock, fine: Clock) -> bool:
     return bool((np.diff(times[np.lexsort((times, fine.times[both]))]) >= 0).all())
 
 
-def _words(name: str) -> str:
+def spaced(name: str) -> str:
+    """A name in lower case, with an underscore wherever a capital began a word."""
     return re.sub(r"(?<=[a-z])(?=[A-Z])", "_", name).lower()
 
 
@@ -134,7 +135,7 @@ def _looks_like_time(clock: Clock) -> bool:
         return False
     if _is_stamp(times) or (_YEARS[0] <= times.min() and times.max() <= _YEARS[1]):
         return True
-    return bool(_COUNTER_NAME.search(_words(clock.name))) and _is_sorted(times)
+    return bool(_COUNTER_NAME.search(spaced(clock.name))) and _is_sorted(times)
 
 
 def _is_stamp(numbers: Floats) -> bool:

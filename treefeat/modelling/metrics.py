@@ -64,13 +64,18 @@ def _log_loss(test: Examples, predicted: Floats) -> float:
 
 def _roc_auc(test: Examples, predicted: Floats) -> float:
     """With more than two classes, the mean over those present of each against the rest."""
-    from sklearn.metrics import roc_auc_score
-
     present = np.unique(test.y)
     if len(present) < 2:
         return np.nan
     classes = present[1:] if predicted.shape[1] == 2 else present
-    return float(np.mean([roc_auc_score(test.y == k, predicted[:, k], sample_weight=test.weights) for k in classes]))
+    return float(np.mean([_area(test.y == k, predicted[:, k], test.weights) for k in classes]))
+
+
+def _area(positive: NDArray[np.bool_], scores: Floats, weights: Floats | None) -> float:
+    """The share of pairs that are in the right order, with ties as halves. scikit-learn takes ten times as long."""
+    ranks = np.unique(scores, return_inverse=True)[1]
+    ones, zeros = (np.bincount(ranks, rows if weights is None else rows * weights) for rows in (positive, ~positive))
+    return float(ones @ (zeros.cumsum() - zeros / 2) / (ones.sum() * zeros.sum()))
 
 
 REGRESSION = {

@@ -13,8 +13,10 @@ from treefeat.core.progress import progress
 from treefeat.driver.lineage import check_target
 from treefeat.errors import TreefeatError, no_column, quote
 from treefeat.frames.frame import Frame, Table
-from treefeat.reports.hints import Adviser, Hint, is_id
+from treefeat.frames.types import TAGS
+from treefeat.reports.hints import Adviser, Hint
 from treefeat.reports.reading import Feature
+from treefeat.reports.texts import is_id, is_prose
 
 
 def profile(frame: Frame, history: History, sample: Sample) -> Table:
@@ -22,13 +24,13 @@ def profile(frame: Frame, history: History, sample: Sample) -> Table:
     for name in data.roles.exclude:
         if name not in frame:
             raise no_column(name, frame.names)
-    if not data.columns:
+    lists = [name for name in frame.names if frame.type(name) == TAGS and name not in data.roles.hidden]
+    if not data.columns and not lists:
         raise TreefeatError(f"the frame has no feature beside {quote(data.target.name)}. Exclude fewer columns.")
     check_target(history.steps, data.target.name, data.columns)
-    settings = {name: getattr(data.roles, name) for name in ("target", "task", "positive", "weight")}
-    call = ", ".join(f"{name}={quote(value)}" for name, value in settings.items() if value is not None)
-    adviser = Adviser(frame.names, history.steps, call)
+    adviser = Adviser(sample, history.steps)
     rows = [_row(Feature(sample, name), adviser) for name in progress(data.columns, "profile")]
+    rows += [_list_row(sample, name, adviser.lists(name)) for name in lists]
     rows.sort(key=lambda row: 1 if math.isnan(row["signal"]) else -row["signal"])
     return {column: [row[column] for row in rows] for column in rows[0]}
 
@@ -38,7 +40,9 @@ def _row(feature: Feature, adviser: Adviser) -> dict[str, Any]:
     # On the rows that taught it, a column shows signal even if it learned noise.
     learned = is_marked(feature.name, target.name)
     hint = Hint(None, f"learned from {target.name}: see importance") if learned else adviser.hint(feature, found)
-    statistic, value = (None, math.nan) if learned or is_id(feature) else _filter_statistic(feature)
+    statistic, value = (
+        (None, math.nan) if learned or is_id(feature) or is_prose(feature) else _filter_statistic(feature)
+    )
     return {
         "column": feature.name,
         "splits": int(found.needed),
@@ -46,10 +50,18 @@ def _row(feature: Feature, adviser: Adviser) -> dict[str, Any]:
         "missing": 1 - float(feature.known.mean()),
         "statistic": statistic,
         "value": value,
-        "hint": hint.call,
+        "hint": hint.call and str(hint.call),
         "reason": hint.reason,
         "rows": len(feature.x),
     }
+
+
+def _list_row(sample: Sample, name: str, hint: Hint) -> dict[str, Any]:
+    """No tree can split on a list, so it has a hint and no figures."""
+    cells = sample.data.frame.sample([name], sample.frame.height, sample.data.seed).series(name)
+    figures = {"splits": 0, "signal": math.nan, "missing": cells.null_count() / len(cells)}
+    rest = {"statistic": None, "value": math.nan, "hint": str(hint.call), "reason": hint.reason, "rows": len(cells)}
+    return {"column": name, **figures, **rest}
 
 
 def _filter_statistic(feature: Feature) -> tuple[str, float]:
