@@ -140,7 +140,7 @@ def one_row_with_trees():
     dicts, arrays = frame.head(_BATCH).rows(named=True), [x[at : at + 1] for at in range(_BATCH)]
     times, results = race(
         {
-            "ours": lambda: [ours.transform(each)["prediction"] for each in dicts],
+            "ours": lambda: [ours.transform(each)["prediction_from_y"] for each in dicts],
             "XGBoost": lambda: [booster.inplace_predict(each)[0] for each in arrays],
         },
         seconds=1,

@@ -32,6 +32,7 @@ NUMBERS = [
 TEXTS = [
     "Oslo", np.str_("Oslo"), City.OSLO, "3", "", " Large ", "2021-03-15", "2021-02-30", "2021-03-28 02:30",
     "2021-10-31T02:30", "2021-03-15T23:59:59.9999994-05:00", "2021-03-15Z", "15/03/2021", "1/3/2021", "a\\b\nc",
+    "Mon 15 MARCH 21, 12:05 am",
 ]  # fmt: skip
 TIMES = [
     dt.date(2021, 3, 15), dt.datetime(2021, 3, 15, 10, 30, 1, 5), pd.Timestamp("2021-03-15 10:30"),
@@ -50,6 +51,8 @@ def training_rows():
         code=(pl.col("count") / 2).cast(pl.String).str.strip_suffix(".0").cast(pl.Categorical),
         offset=pl.col("moment").dt.replace_time_zone("UTC").dt.cast_time_unit("ms"),
         tags=pl.concat_list("city", "size"),
+        spelled=pl.col("day").dt.strftime("%d/%m/%Y"),
+        worded=pl.col("moment").dt.strftime("%a %d %B %y, %I:%M %p"),
         nothing=None,
     )
 
@@ -60,6 +63,8 @@ RECIPES = {
     **{name: Recipe().periodic(name).fill_na(name) for name in ("day", "moment", "zoned", "offset")},
     "day_text": Recipe().periodic("day_text"),
     "size": Recipe().ordinal("size", ["small", "medium", "large"]),
+    "spelled": Recipe().periodic("spelled", format="%d/%m/%Y"),
+    "worded": Recipe().periodic("worded", format="%a %d %B %y, %I:%M %p"),
     "tags": Recipe().onehot("tags"),
     "nothing": Recipe().onehot("nothing").fill_na("nothing", value=1),
 }
