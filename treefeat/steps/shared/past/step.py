@@ -77,9 +77,9 @@ class PastStep(TableStep[Learned], Generic[L]):
     @property
     def gaps(self) -> dict[str | None, Length]:
         """By column, and under None for the rows themselves."""
-        if isinstance(self.gap, Mapping):
-            return dict(self.gap)
-        return {} if self.gap is None else dict.fromkeys((*self.table_columns, None), self.gap)
+        if self.gap is None or isinstance(self.gap, Mapping):
+            return dict(self.gap or {})
+        return dict.fromkeys([*self.table_columns, None], self.gap)
 
     @property
     def _rows(self) -> Table:
