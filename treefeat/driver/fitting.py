@@ -93,7 +93,9 @@ def _fit_plan(step: Step, data: Data) -> tuple[FittedStep, Frame]:
     removed = tuple(step.removes(learned, data.columns))
     fitted = FittedStep(step, learned, inputs, outputs, removed, None if data.roles.target is None else data.target)
     if isinstance(frame, EagerFrame):
-        frame = frame.rows(np.arange(0)) if data.context.names_only and not plan.has_checks else frame
+        if data.context.names_only and not plan.has_checks:
+            none = frame.rows(np.arange(0))  # a pandas column of objects has no type without its values
+            frame = none if all(none.type(name) == frame.type(name) for name in plan.sources) else frame
         check_cells(step, frame.height, len(outputs))
     return fitted, frame.attach(plan, names_after(fitted, frame.names, outputs))
 

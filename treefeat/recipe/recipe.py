@@ -22,6 +22,7 @@ from treefeat.errors import TreefeatError, blame, listing, quote
 from treefeat.frames import report, wrap
 from treefeat.frames.arrays import as_frame, in_library
 from treefeat.frames.passing import with_dtypes
+from treefeat.frames.sql.dialects import DialectName
 from treefeat.methods import Methods
 from treefeat.methods.base import Columns
 from treefeat.recipe import storage
@@ -173,14 +174,26 @@ class Recipe(Methods["Recipe"], Transformer):
             )
         return recipe.set_output(transform=self._container)
 
-    def to_sql(self, table: str | Sequence[str], *, exclude: Columns = ()) -> str:
-        """One DuckDB SELECT that adds the features to the columns of a table or a view.
+    def to_sql(
+        self, table: str | Sequence[str], dialect: DialectName = "duckdb", *, keep: Columns = (), exclude: Columns = ()
+    ) -> str:
+        """One SELECT that adds the features to the columns of a table or a view.
 
-        `table` is a name, taken literally, or the parts of one, such as `("main", "sales")`. The table needs
-        no target. `exclude` names other training columns that it lacks, which `fill_na()` then skips.
+        Parameters
+        ----------
+        table : name or its parts
+            Its name, taken literally, or the parts of one, such as `("main", "sales")`. It needs no target.
+        dialect : "duckdb", "postgres", "sqlite" or "spark"
+            A step that the dialect cannot compute exactly is refused.
+        keep : name or list of names
+            Columns of the table to pass through besides those of training, such as a key or the target.
+            DuckDB passes all of them through anyway.
+        exclude : name or list of names
+            Training columns that the table lacks. `fill_na()` then skips them.
         """
         with blame("to_sql"):
-            return as_sql(self.fitted.steps, self.fitted.columns_in, table, column_names("exclude", exclude))
+            absent, kept = column_names("exclude", exclude), column_names("keep", keep)
+            return as_sql(self.fitted.steps, self.fitted.columns_in, table, absent, dialect, kept)
 
     @property
     def needs(self) -> list[str]:
