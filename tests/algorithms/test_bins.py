@@ -6,25 +6,28 @@ from typing import Any
 import numpy as np
 import pytest
 from numpy.typing import NDArray
-from scipy.stats import chi2_contingency, entropy
+from scipy.stats import chi2_contingency, entropy, ks_2samp
+from sklearn.metrics import roc_auc_score
 from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
 from treefeat.algorithms.bin_histogram import sort_rows
 from treefeat.algorithms.bin_search import chi_square
-from treefeat.algorithms.bins import Limits, group_levels, supervised_edges, weight_of_evidence
+from treefeat.algorithms.bins import Limits, group_levels, supervised_edges
+from treefeat.algorithms.evidence import Classes, separation, weight_of_evidence
 
 Array = NDArray[Any]
 
 METHODS = ["tree", "chimerge", "optimal"]
 CASES = [(method, n) for method in METHODS for n in (0, 2, 3) if (method, n) != ("chimerge", 0)]
-TRENDS = [None, "ascending", "descending", "auto"]
+TRENDS = [None, "ascending", "descending", "auto", "peak", "valley"]
 
 
 def find(
     x: Any, y: Any, method: str, n_classes: int, limits: Limits, weights: Any = None, totals: Any = None
 ) -> list[float]:
     x, y = np.asarray(x, dtype=float), np.asarray(y, dtype=int if n_classes else float)
-    edges = supervised_edges(x, y, weights, n_classes=n_classes, method=method, limits=limits, totals=totals)
+    classes = None if totals is None else Classes(totals, totals)
+    edges = supervised_edges(x, y, weights, n_classes=n_classes, method=method, limits=limits, classes=classes)
     return edges.tolist()
 
 
@@ -43,7 +46,12 @@ def split(x: Array, values: Array, edges: Any) -> list[Array]:
 def allowed(parts: list[Array], limits: Limits) -> bool:
     steps = np.diff([part.mean() for part in parts])
     up, down = (steps >= -1e-12).all(), (steps <= 1e-12).all()
-    trend = {None: True, "ascending": up, "descending": down, "auto": up or down}[limits.monotonic]
+    peak, valley = (
+        any((way[:top] >= -1e-12).all() and (way[top:] <= 1e-12).all() for top in range(len(parts)))
+        for way in (steps, -steps)
+    )
+    shapes = {None: True, "ascending": up, "descending": down, "auto": up or down, "peak": peak, "valley": valley}
+    trend = shapes[limits.monotonic]
     return bool(trend) and len(parts) <= limits.max_bins and min(map(len, parts)) >= limits.min_weight
 
 
@@ -54,8 +62,11 @@ def quality(parts: list[Array], n_classes: int, totals: Any = None) -> float:
     if n_classes > 2:
         return -float(counts.sum(axis=1) @ entropy(counts, axis=1))
     bad, good = counts.sum(axis=0) if totals is None else totals
-    terms = [(p / good - n / bad) * np.log((p or 0.5) / good * bad / (n or 0.5)) for n, p in counts]
-    return sum(max(term, 0) for term in terms)
+    # A pure bin gets half a row of the class that it lacks, and its own class in the overall proportion.
+    odds = [
+        (p + 0.5 * good / bad) / 0.5 if not n else 0.5 / (n + 0.5 * bad / good) if not p else p / n for n, p in counts
+    ]
+    return sum((p / good - n / bad) * np.log(each * bad / good) for (n, p), each in zip(counts, odds, strict=True))
 
 
 @pytest.mark.parametrize(("n_classes", "monotonic"), [(3, None), *((n, t) for n in (0, 2) for t in TRENDS)])
@@ -239,7 +250,46 @@ def test_many_levels_in_any_order(method: str, n_classes: int) -> None:
 
 
 def test_weight_of_evidence() -> None:
-    woe, iv = weight_of_evidence([60, 20, 20, 0], [10, 40, 0, 0])
-    assert woe == pytest.approx([np.log(0.2 / 0.6), np.log(0.8 / 0.2), np.log(0.01 / 0.2), 0])
-    assert iv == pytest.approx([0.4 * np.log(3), 0.6 * np.log(4), 0.2 * np.log(20), 0])
-    assert np.array(weight_of_evidence([3, 4], [0, 0])).tolist() == [[0, 0], [0, 0]]
+    woe, iv = weight_of_evidence([[60, 20, 20, 0], [10, 40, 0, 0]])
+    assert woe == pytest.approx([np.log(0.2 / 0.6), np.log(0.8 / 0.2), np.log(0.01 / 0.21), 0])
+    assert iv == pytest.approx([0.4 * np.log(3), 0.6 * np.log(4), 0.2 * np.log(21), 0])
+    assert np.array(weight_of_evidence([[3, 4], [0, 0]])).tolist() == [[0, 0], [0, 0]]
+
+
+def test_thin_bins_are_drawn_towards_the_overall_rate_and_never_across() -> None:
+    negatives, positives = np.array([4, 1, 0, 1, 9794]), np.array([0, 0, 1, 1, 198])
+    woe = weight_of_evidence([negatives, positives])[0]
+    assert -0.2 < woe[0] < woe[1] < 0
+    assert woe[2:4] == pytest.approx([np.log(1.08 / 3.92 * 49), np.log(1.06 / 3.94 * 49)])  # filled up to five rows
+    assert weight_of_evidence([positives, negatives])[0] == pytest.approx(-woe)
+
+
+def test_gini_and_ks_agree_with_scikit_learn_and_scipy() -> None:
+    x, y = sample(5, 500, 8, 2)
+    rate = (np.bincount(x.astype(int), y) / np.bincount(x.astype(int)))[x.astype(int)]
+    expected = 2 * roc_auc_score(y, rate) - 1, ks_2samp(rate[y == 0], rate[y == 1]).statistic
+    assert separation([np.bincount(x[y == code].astype(int)) for code in (0, 1)]) == pytest.approx(expected)
+
+
+def bends(x: Array, y: Array, n_classes: int) -> bool:
+    edges = find(x, y, "optimal", n_classes, Limits(10, 0.05 * len(x), "best"))
+    return not allowed(split(x, y, edges), Limits(10, 0, "auto"))
+
+
+@pytest.mark.parametrize(("n_classes", "slope"), [(2, 0.1), (2, 0.6), (0, 0.1)])
+def test_best_seldom_bends_on_a_monotone_signal(n_classes: int, slope: float) -> None:
+    found = 0
+    for seed in range(100):
+        rng = np.random.default_rng(seed)
+        x = rng.integers(40, size=2000).astype(float)
+        y = slope * x / 12 + rng.logistic(size=2000)
+        found += bends(x, (y > 2).astype(int) if n_classes else y, n_classes)
+    assert found <= 10
+
+
+@pytest.mark.parametrize("sign", [1, -1])
+def test_best_finds_a_real_bend(sign: int) -> None:
+    for seed in range(5):
+        rng = np.random.default_rng(seed)
+        x = rng.normal(size=3000)
+        assert bends(x, (sign * 0.7 * np.abs(x) + rng.logistic(size=3000) > 1).astype(int), 2)

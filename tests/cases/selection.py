@@ -12,4 +12,5 @@ CASES = [
     case("select", target="y", exclude=TARGETS, top=3, keep="city"),
     case("select", target="amount", exclude=TARGETS, weight="weight", threshold=0.2),
     case("select", target="class", exclude=TARGETS),
+    case("select", target="y", exclude=TARGETS, top=9, correlation=0.9),
 ]

@@ -2,6 +2,7 @@ import datetime as dt
 import math
 
 import numpy as np
+import polars as pl
 import pytest
 
 from tests.frames import as_kind, columns, score
@@ -51,6 +52,26 @@ def test_raw_rows_go_through_the_chain(make):
         assert {name: row["outside"] for name, row in by_column(train.tf.check_range(rows)).items()} == {
             "x": 1, "x_mod_25": 0,
         }  # fmt: skip
+
+
+@pytest.mark.parametrize("drop", [False, True])
+def test_a_woe_hides_no_new_level(make, credit, drop):
+    train = make(credit).tf.discretize(["Records", "Age"], method="optimal", target="Status", output="woe", drop=drop)
+    new = make(
+        credit.with_columns(Records=pl.when(pl.int_range(pl.len()) % 4 == 0).then(pl.lit("Yes")).otherwise("Records"))
+    )
+    for rows in new, new.tf.apply(train.tf.recipe()):
+        report = by_column(train.tf.check_range(rows))
+        for name in "Records", "Records_woe_from_Status":
+            assert (report[name]["verdict"], report[name]["outside"]) == ("outside", pytest.approx(0.25, abs=0.001))
+        assert report["Records"]["psi"] == pytest.approx(report["Records_woe_from_Status"]["psi"])
+        assert report["Age"]["verdict"] == "ok"
+
+
+def test_the_psi_of_a_binned_column_is_over_its_own_bins(make):
+    train, new = make({"x": range(1000)}).tf.discretize("x", [20]), make({"x": [5] * 100 + [500] * 900})
+    expected = 0.08 * math.log(0.1 / 0.02) - 0.08 * math.log(0.9 / 0.98)
+    assert columns(train.tf.check_range(new))["psi"] == pytest.approx([expected] * 2)
 
 
 def test_the_training_range_is_exact_when_sampling(make):

@@ -1,3 +1,4 @@
+import contextlib
 import datetime as dt
 import io
 import subprocess
@@ -54,12 +55,45 @@ def test_target_by_level(make):
     assert ax.collections[0].get_offsets()[:, 0].tolist() == [7, 4, 1.5]
 
 
-def test_bins_show_counts_and_rates(make):
-    frame = make({"x": [1, 1, 1, 9, 9, None], "y": [0, 0, 0, 1, 1, 1]})
-    counts, rates = frame.tf.discretize("x", method="tree", target="y").tf.plot.bins("x").axes
-    assert [bar.get_height() for bar in counts.patches] == [3, 2, 1]
-    assert (rates.lines[-1].get_ydata().tolist(), rates.get_ylabel()) == ([0, 1, 1], "share of y = 1")
-    assert len(frame.tf.discretize("x", [5]).tf.plot.bins("x").axes) == 1
+def test_bins_show_both_classes_and_the_evidence(make):
+    frame = make({"x": [1] * 4 + [9] * 4 + [None] * 2, "z": range(10), "y": [0, 0, 0, 1, 1, 1, 1, 0, 0, 1]})
+    figure = frame.tf.discretize("x", [5], target="y").tf.plot.bins("x")
+    shares, evidence = figure.axes
+    assert [bar.get_height() for bar in shares.patches] == pytest.approx([0.1, 0.3, 0.1, 0.3, 0.1, 0.1])
+    assert evidence.lines[1].get_ydata() == pytest.approx([-np.log(3), np.log(3), 0])
+    assert {"y = 1", "y = 0", "weight of evidence", "x: 10 rows, IV 0.879"} <= set(texts(figure))
+    grid = frame.tf.discretize(["x", "z"], [5]).tf.plot.bins()
+    assert [[bar.get_height() for bar in ax.patches] for ax in grid.axes] == [[0.4, 0.4, 0.2], [0.5, 0.5]]
+    means = frame.tf.discretize("x", [5], target="z", task="regression").tf.plot.bins().axes[1]
+    assert (means.lines[1].get_ydata().tolist(), means.get_ylabel()) == ([1.5, 5.5, 8.5], "mean z")
+
+
+def test_skewed_numbers_get_a_logarithmic_axis(rng):
+    x = rng.lognormal(0, 2, 500)
+    frame = as_kind("polars", {"x": x, "zeros": x * (x > 1), "even": np.log(x), "y": np.log(x) + rng.normal(size=500)})
+    plot = frame.tf.roles(target="y").tf.plot
+    assert [plot.target(name).axes[0].get_xscale() for name in ("x", "zeros", "even")] == ["log", "symlog", "linear"]
+
+
+@pytest.mark.parametrize("scale", [1e-310, 1e308])
+def test_extreme_values_are_drawn_or_refused(scale):
+    x = np.linspace(-1, 1, 100)
+    frame = as_kind("polars", {"far": x * scale, "x": x, "y": x > 0})
+    assert texts(frame.tf.discretize("far", target="y").tf.plot.bins())
+    for column, target in ("far", "y"), ("x", "far"):
+        with contextlib.suppress(TreefeatError):
+            assert texts(frame.tf.plot.target(column, target))
+
+
+def test_calibration_zooms_to_a_rare_class_and_plots_take_roles(rng):
+    x = rng.normal(size=3000)
+    plot = as_kind("polars", {"x": x, "y": rng.random(3000) < 0.04 * np.exp(x / 3)}).tf.roles(target="y").tf.plot
+    options = {"cv": 2, "model": LogisticRegression()}
+    ax = plot.calibration(**options).axes[0]
+    assert ax.get_xlim() == ax.get_ylim()
+    assert ax.lines[1].get_xydata().max() < ax.get_xlim()[1] < 0.15
+    assert "baseline" in texts(plot.evaluation(**options))
+    assert "x" in texts(plot.importance(repeats=1, **options))
 
 
 def test_scores_are_those_of_the_tables(make, coin):

@@ -14,6 +14,12 @@ def test_users_text_is_escaped(make):
     assert [cell.text for cell in page.iter("td")][:3] == ["1", "onehot", NAME]
 
 
+def test_it_shows_which_level_is_in_which_bin(make):
+    recipe = make({"k": ["a", "b, c", "d"]}).tf.discretize("k", [["a", "b, c"], ["d"]]).tf.recipe()
+    cells = [cell.text for cell in ElementTree.fromstring(recipe._repr_html_()).iter("td")]
+    assert cells[3] == '2 bins: {"a", "b, c"}, {"d"}'
+
+
 def test_an_unfitted_recipe_shows_only_its_code():
     assert [each.tag for each in ElementTree.fromstring(recipe_html("code"))] == ["pre"]
 

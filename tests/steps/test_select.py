@@ -83,6 +83,54 @@ def test_iv_gives_gaps_a_bin(make):
         assert found[name] == pytest.approx(stats.entropy(good, bad) + stats.entropy(bad, good))
 
 
+@pytest.mark.parametrize("output", ["woe", "index", "label"])
+def test_iv_is_that_of_the_bin_table(make, output):
+    data = pl.from_pandas(real("modeldata", "credit_data")).with_columns(w=pl.int_range(pl.len()) % 5)
+    frame = make(data).tf.roles(target="Status", weight="w")
+    binned = frame.tf.discretize(
+        ["Income", "Marital"], {"Income": 25}, method="optimal", min_bin_size=0, output=output, drop=True
+    )
+    found, expected = (
+        binned.tf.select(method="iv").tf.recipe().fitted.steps[-1].learned["columns"],
+        columns(binned.tf.bin_summary()),
+    )
+    assert expected["bins"][0] > 12
+    for name, iv in zip(expected["column"], expected["iv"], strict=True):
+        assert found[f"{name}_{'woe' if output == 'woe' else 'bin'}_from_Status"]["statistic"] == pytest.approx(iv)
+
+
+@pytest.mark.parametrize("method", ["auto", "iv", "importance"])
+def test_of_two_equal_columns_the_same_one_stays(make, method):
+    x = np.random.default_rng(0).normal(size=200)
+    for order in "ab", "ba":
+        assert names(make(dict.fromkeys(order, x) | {"y": x > 0}).tf.select("y", method=method, top=1)) == ["a", "y"]
+
+
+def test_correlation_keeps_the_best_of_each_group(make):
+    a, b, c, noise = np.random.default_rng(0).normal(size=(4, 1000))
+    like = {
+        "rough": a + noise / 5,
+        "years": a * 12,
+        "a": a,
+        "k": np.where(b > 0, "p", "q"),
+        "k2": np.where(b > 0, "r", "s"),
+    }
+    frame = make(like | {"c": c, "y": 3 * a + 2 * b + c})
+    assert names(frame.tf.select("y", top=3)) == ["rough", "years", "a", "y"]
+    chosen = frame.tf.select("y", top=3, correlation=0.9)
+    assert names(chosen) == ["a", "k", "c", "y"]
+    assert columns(chosen.tf.recipe().describe())["learned"][0].startswith('removed, like "a": pearson')
+    assert names(frame.tf.select("y", correlation=0.9, keep="rough")) == ["rough", "k", "c", "y"]
+
+
+@pytest.mark.parametrize("method", ["pearson", "spearman", "anova", "chi2", "iv"])
+@pytest.mark.parametrize("scale", [1e-310, 1e308])
+def test_extreme_values_score_as_plain_ones(make, method, scale):
+    x, noise = np.random.default_rng(0).uniform(-1, 1, size=(2, 200))
+    found = measured(make({"x": x, "far": x * scale, "y": x + noise > 0}), "y", method=method)
+    assert found["far"] == pytest.approx(found["x"])
+
+
 def test_auto_goes_by_the_types(make):
     rank = pl.Series(["low", "high", "mid"] * 4, dtype=pl.Enum(["low", "mid", "high"]))
     frame = make({"x": np.arange(12.0), "rank": rank, "k": ["a", "b"] * 6, "y": [1.0, 9.0, 2.0] * 4})

@@ -15,9 +15,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from treefeat.algorithms.arrays import Floats, Indices
+from treefeat.algorithms.evidence import Classes, weight_of_evidence
 
 BINS = 10  # of a quantity, for the statistics that count rows
-_PSEUDO_COUNT = 0.5  # stands in for a class that a bin lacks, whose WoE would be infinite
 
 
 class Association(NamedTuple):
@@ -48,7 +48,7 @@ class Outcome:
 
     def __init__(self, y: NDArray[Any], weights: Floats | None, n_classes: int) -> None:
         self.y, self.weights, self.n_classes = y, weights, n_classes
-        self.size = _effective_size(len(y), weights)
+        self.size = effective_size(len(y), weights)
 
     @cached_property
     def numbers(self) -> Floats:
@@ -70,11 +70,15 @@ class Outcome:
     def groups(self) -> Indices:
         return self.order if self.n_classes else _bins(self.y)
 
+    @cached_property
+    def class_rows(self) -> Floats:
+        return np.bincount(self.order).astype(np.float64)
+
     def associate(self, x: Floats, method: str, levels: bool) -> Association:
         with np.errstate(all="ignore"):
             rows = self._rows(x, method, levels)
             effect = _STATISTICS[method](rows, self, levels) if len(rows.x) > 1 else _NO_EFFECT
-        size = _effective_size(len(rows.x), rows.weights)
+        size = effective_size(len(rows.x), rows.weights)
         return Association(float(effect.statistic), _score(_log_p(effect, size), self.size))
 
     def _rows(self, x: Floats, method: str, levels: bool) -> _Rows:
@@ -159,8 +163,8 @@ def _iv(rows: _Rows, outcome: Outcome, levels: bool) -> _Effect:
     table = _table(codes, outcome.groups, rows.weights)
     if min(table.shape) < 2:
         return _NO_EFFECT
-    negative, positive = (np.where(table > 0, table, _PSEUDO_COUNT) / table.sum(axis=0)).T
-    return _independence(table)._replace(statistic=(positive - negative) @ np.log(positive / negative))
+    terms = weight_of_evidence(table.T, Classes(table.sum(axis=0), outcome.class_rows))[1]
+    return _independence(table)._replace(statistic=terms.sum())
 
 
 _STATISTICS: dict[str, Callable[[_Rows, Outcome, bool], _Effect]] = {
@@ -241,7 +245,7 @@ def _score(log_p: float, size: float) -> float:
     return math.sqrt(-math.expm1(-z * z / max(size - 2.5, 1.0))) if log_p < 0 else 0.0
 
 
-def _effective_size(rows: int, weights: Floats | None) -> float:
+def effective_size(rows: int, weights: Floats | None) -> float:
     """Kish's: uneven weights hold less evidence than their number."""
     if weights is None or not rows:
         return rows

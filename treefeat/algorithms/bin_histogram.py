@@ -45,6 +45,7 @@ class SortedRows:
     runs: list[Floats]
     weights: list[Floats | None]
     target: Floats | None = None
+    variance: float = 0.0  # of a quantity, on the scale of `target`
 
     def below(self, thresholds: Floats) -> Histogram:
         """Total the rows below each threshold."""
@@ -56,14 +57,14 @@ class SortedRows:
         sums = weights if self.target is None else self.target[ranks[0]][None]
         return Histogram(weights.sum(axis=0), sums)
 
-    def edges(self, thresholds: Floats) -> Floats:
-        """Move each threshold midway between the values on either side of it."""
+    def around(self, thresholds: Floats) -> list[tuple[float, float]]:
+        """The values on either side of each threshold."""
         lower, upper = np.full(len(thresholds), -np.inf), np.full(len(thresholds), np.inf)
         for run in filter(len, self.runs):
             rank = run.searchsorted(thresholds)
             np.maximum(lower, run.take(rank - 1, mode="clip"), out=lower, where=rank > 0)
             np.minimum(upper, run.take(rank, mode="clip"), out=upper, where=rank < len(run))
-        return np.array([_between(*pair) for pair in zip(lower.tolist(), upper.tolist(), strict=True)])
+        return list(zip(lower.tolist(), upper.tolist(), strict=True))
 
 
 def sort_rows(x: Floats, y: NDArray[np.generic], weights: Floats | None, n_classes: int) -> SortedRows:
@@ -116,11 +117,14 @@ def _sort_regression(x: Floats, y: Floats, weights: Floats | None) -> SortedRows
     # One buffer serves every stage: fresh memory costs more than the arithmetic.
     totals = np.zeros(len(y) + 1)
     target = centre(y.take(order, out=totals[1:], mode="clip"))
-    if weights is not None:
+    if weights is None:
+        variance = np.einsum("i,i", target, target) / len(y)  # BLAS would fight our threads for cores
+    else:
         weights = weights.take(order)
+        variance = np.average((target - np.average(target, weights=weights)) ** 2, weights=weights)
         target *= weights
     target.cumsum(out=target)
-    return SortedRows([run], [None if weights is None else running_total(weights)], totals)
+    return SortedRows([run], [None if weights is None else running_total(weights)], totals, float(variance))
 
 
 def _select(values: Floats, mask: NDArray[np.bool_]) -> Floats:
@@ -229,7 +233,7 @@ def _sharpest(histogram: Histogram) -> Indices:
     return np.argpartition(np.arange(len(ranks)) - ranks * len(ranks), _OPENED_PRE_BINS)[:_OPENED_PRE_BINS]
 
 
-def _between(lower: float, upper: float) -> float:
+def between(lower: float, upper: float) -> float:
     """An edge with lower < edge <= upper. Next to an infinity it stays by the finite value."""
     if lower == -_LARGEST:
         return 0.0 if upper == _LARGEST else upper

@@ -1,34 +1,50 @@
-"""Supervised binning: edges for numbers, groups for levels, and weight of evidence."""
+"""Supervised binning: edges for numbers, and groups for levels."""
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from treefeat.algorithms.arrays import Floats, Indices
-from treefeat.algorithms.bin_histogram import Histogram, centre, pre_bin, running_total, sort_rows
-from treefeat.algorithms.bin_search import SEARCHES, Goal
+from treefeat.algorithms.association import effective_size
+from treefeat.algorithms.bin_chance import critical_value, supported_bend, supported_cuts, unreliable_levels
+from treefeat.algorithms.bin_histogram import Histogram, between, centre, pre_bin, running_total, sort_rows
+from treefeat.algorithms.bin_search import BENDS, MONOTONE, SEARCHES, Goal, Trend
+from treefeat.algorithms.evidence import Classes
 
-_DIRECTIONS = {None: (0,), "ascending": (1,), "descending": (-1,), "auto": (1, -1)}
+_TRENDS: dict[str | None, tuple[Trend, ...]] = {
+    None: ((0,),),
+    "ascending": MONOTONE[:1],
+    "descending": MONOTONE[1:],
+    "auto": MONOTONE,
+    "peak": BENDS[:1],
+    "valley": BENDS[1:],
+    "best": MONOTONE,  # unless a bend holds up
+}
 # On a weak column, an edge that is a few rows off costs 1% of the IV, so `optimal` looks closer.
 _PRE_BINS = {"tree": 2048, "chimerge": 2048, "optimal": 16384}
+_FEW_LEVELS = 10  # so few leave chance little room, whatever their sizes
+_RARE_SHARE = 0.05
+_FEWEST_TESTED_ROWS = 50  # on fewer, hardly any cut could pass a test
 
 
 @dataclass(frozen=True)
 class Limits:
     """What every method honours.
 
-    `min_weight` is the least total weight of a bin (rows, when unweighted), inclusive. `monotonic` is
-    "ascending", "descending" or "auto" (the better of the two), for regression or two classes.
-    `significance` is for ChiMerge.
+    `min_weight` is the least total weight of a bin (rows, when unweighted), inclusive. `monotonic` is a key of
+    `_TRENDS`, for regression or two classes. A search that is `guarded` keeps only the cuts that beat chance or,
+    under a trend, only large bins. `significance` is the level of those tests, and of ChiMerge's.
     """
 
     max_bins: int
     min_weight: float = 0.0
     monotonic: str | None = None
     significance: float = 0.05
+    guarded: bool = False
 
 
 def supervised_edges(
@@ -39,12 +55,14 @@ def supervised_edges(
     n_classes: int,
     method: str,
     limits: Limits,
-    totals: ArrayLike | None = None,
+    classes: Classes | None = None,
+    place: Callable[[float, float], float] = between,
+    seed: int = 0,
 ) -> Floats:
     """Return the sorted, finite inner edges of bins of `x`, closed on the left, that predict `y`.
 
-    `x` holds no NaN. `y` holds class codes, or finite numbers if `n_classes` is 0. `totals` is the weight
-    of each class, by which IV is normalised, if rows with a missing or special `x` were left out.
+    `x` holds no NaN. `y` holds class codes, or finite numbers if `n_classes` is 0. `classes` is what IV is
+    normalised by, if rows with a missing or special `x` were left out. `place` puts an edge between two values.
 
     >>> x = np.arange(100.0)
     >>> supervised_edges(x, x >= 50, None, n_classes=2, method="optimal", limits=Limits(10))
@@ -58,70 +76,106 @@ def supervised_edges(
         return np.empty(0)
     rows = sort_rows(x, y, weights, n_classes)
     thresholds, histogram = pre_bin(rows, _PRE_BINS[method])
-    cuts = _search(histogram, n_classes, method, limits, limits.monotonic, totals)
-    return rows.edges(thresholds[cuts])
+    if classes is None and n_classes:
+        classes = Classes(histogram.sums[:, -1], np.array([len(run) for run in rows.runs], np.float64))
+    if limits.guarded and limits.monotonic:
+        # A trend curbs chance by itself. Then many large bins predict better than the few that would pass a test.
+        share = min(_RARE_SHARE, 0.5 / limits.max_bins) if histogram.size > _FEW_LEVELS else 0.0
+        limits = replace(limits, min_weight=max(limits.min_weight, share * histogram.weight[-1]), guarded=False)
+    goal = _goal(histogram, limits, classes)
+    if goal is None:
+        return np.empty(0)
+    if limits.monotonic == "best" and (bend := supported_bend(x, y, weights, thresholds, histogram, goal, seed)):
+        goal = replace(goal, trends=(bend,))
+    cuts = _search(histogram, method, goal, limits, effective_size(len(x), weights), rows.variance)
+    return np.array([place(lower, upper) for lower, upper in rows.around(thresholds[cuts])])
 
 
 def group_levels(
-    sums: ArrayLike, *, n_classes: int, method: str, limits: Limits, totals: ArrayLike | None = None
+    sums: ArrayLike,
+    *,
+    n_classes: int,
+    method: str,
+    limits: Limits,
+    classes: Classes | None = None,
+    row_weight: float | None = None,
 ) -> Indices:
     """Return each level's group, numbered from 0 in rising target rate.
 
-    `sums` has a row per level: the weight of each class or, if `n_classes` is 0, the weight and the
-    weighted sum of the target. Levels of equal rate stay together, and a level of no weight counts as
+    `sums` has a row per level: the weight of each class or, if `n_classes` is 0, the weight and the weighted sums
+    of the target and of its square. Levels of equal rate stay together, and a level of no weight counts as
     average. Groups rise by construction, so `limits.monotonic` has no effect.
 
     >>> group_levels([[1, 9], [9, 1], [2, 8]], n_classes=2, method="tree", limits=Limits(2)).tolist()
     [1, 0, 1]
+
+    Given the `row_weight` that holds one row's evidence, rare levels whose rates are mostly noise stay together too.
     """
     table = np.asarray(sums, dtype=np.float64)
     if not table.any():
         return np.zeros(len(table), dtype=np.intp)
-    weight = table.sum(axis=1) if n_classes else table[:, 0]
-    rates = _level_rates(table if n_classes else table[:, 1:], weight)
+    weight, targets = (table.sum(axis=1), table) if n_classes else (table[:, 0], table[:, 1:2])
+    variances = np.zeros(1)
+    if row_weight is not None:
+        means = targets.sum(axis=0) / weight.sum()
+        variances = (means if n_classes else table[:, 2].sum() / weight.sum()) - means**2
+        targets = _pooled(targets, weight, variances, row_weight, limits)
+    rates = _level_rates(targets, weight)
     order = rates.argsort()
     order = order[weight[order] > 0]
     ordered = rates[order]
-    targets = table[order].T if n_classes else (centre(ordered.copy()) * weight[order])[None]
-    histogram = Histogram(running_total(weight[order]), running_total(targets))
+    terms = targets[order].T if n_classes else (centre(ordered.copy()) * weight[order])[None]
+    histogram = Histogram(running_total(weight[order]), running_total(terms))
     boundaries = _level_boundaries(ordered, histogram.weight)
-    cuts = _search(histogram.at(boundaries), n_classes, method, limits, None, totals)
+    histogram = histogram.at(boundaries)
+    goal = _goal(histogram, replace(limits, monotonic=None), classes)
+    if goal is None:
+        return np.zeros(len(table), dtype=np.intp)
+    reach = ordered[-1] / 2 - ordered[0] / 2
+    variance = 0.0 if n_classes else variances[0] / reach / reach  # on the scale that `centre` gives
+    cuts = _search(histogram, method, goal, limits, weight.sum() / (row_weight or np.inf), variance)
     return ordered[boundaries[cuts]].searchsorted(rates, "right")
 
 
-def weight_of_evidence(negatives: ArrayLike, positives: ArrayLike) -> tuple[Floats, Floats]:
-    """Return each bin's ln(share of positives / share of negatives), and its term of the IV.
+def _pooled(targets: Floats, weight: Floats, variances: Floats, row_weight: float, limits: Limits) -> Floats:
+    """The sums, with the unreliable levels all at their joint rate. Sorted by their own, they would fit any noise."""
+    if weight.sum() < _FEWEST_TESTED_ROWS * row_weight:
+        return targets
 
-    Inside the logarithm, the class that a pure bin lacks counts as half a row (half the smallest count,
-    if that is below 1). IV terms are never negative. An empty bin gets 0, as do all if a class is absent.
+    def unreliable(chosen: NDArray[np.bool_]) -> Indices:
+        rows, means = weight[chosen] / row_weight, targets[chosen] / weight[chosen, None]
+        return np.flatnonzero(chosen)[unreliable_levels(rows, means, variances, limits.significance)]
 
-    >>> woe, iv = weight_of_evidence([30, 10, 0], [10, 30, 0])
-    >>> woe.round(3).tolist(), iv.round(3).tolist()
-    ([-1.099, 1.099, 0.0], [0.549, 0.549, 0.0])
-    """
-    counts = np.array([negatives, positives], dtype=np.float64)
-    totals = counts.sum(axis=1, keepdims=True)
-    if not totals.all():
-        return np.zeros(counts.shape[1]), np.zeros(counts.shape[1])
-    half_count = 0.5 * min(1.0, counts[counts > 0].min())
-    shares, floored = counts / totals, np.maximum(counts, half_count) / totals
-    woe = np.where(counts.any(axis=0), np.log(floored[1] / floored[0]), 0.0)
-    return woe, np.maximum((shares[1] - shares[0]) * woe, 0.0)
+    present = weight > 0
+    pool = unreliable(present & (weight < _RARE_SHARE * weight.sum()) & (present.sum() > _FEW_LEVELS))
+    if limits.guarded and not len(pool) and len(every := unreliable(present)) == present.sum():
+        pool = every
+    targets = targets.copy()
+    targets[pool] = weight[pool, None] * targets[pool].sum(axis=0) / (weight[pool].sum() or 1.0)
+    return targets
 
 
-def _search(
-    histogram: Histogram, n_classes: int, method: str, limits: Limits, monotonic: str | None, totals: ArrayLike | None
-) -> Indices:
-    """The inner boundaries that `method` keeps."""
-    total, present = histogram.weight[-1], histogram.sums[:, -1]
-    # Ten weights of 0.1 must reach a limit of 1.
-    min_weight = limits.min_weight * (1 - 1e-10)
-    one_class = n_classes > 0 and np.count_nonzero(present) < 2
-    if histogram.size < 2 or limits.max_bins < 2 or total < 2 * min_weight or one_class:
-        return np.empty(0, dtype=np.intp)
-    class_totals = present if totals is None else np.asarray(totals, dtype=np.float64)
-    goal = Goal(limits.max_bins, min_weight, _DIRECTIONS[monotonic], limits.significance, class_totals)
-    return SEARCHES[method](histogram, goal)[1:-1]
+def _goal(histogram: Histogram, limits: Limits, classes: Classes | None) -> Goal | None:
+    """None if there is nothing to cut."""
+    present = histogram.sums[:, -1]
+    min_weight = limits.min_weight * (1 - 1e-10)  # ten weights of 0.1 must reach a limit of 1
+    one_class = len(present) > 1 and np.count_nonzero(present) < 2
+    if histogram.size < 2 or limits.max_bins < 2 or histogram.weight[-1] < 2 * min_weight or one_class:
+        return None
+    critical = critical_value(int(np.count_nonzero(present)) - 1, limits.significance)
+    return Goal(limits.max_bins, min_weight, _TRENDS[limits.monotonic], critical, classes or Classes(present, present))
+
+
+def _search(histogram: Histogram, method: str, goal: Goal, limits: Limits, rows: float, variance: float) -> Indices:
+    """The inner boundaries that `method` keeps, on this effective number of `rows`."""
+    found = SEARCHES[method](histogram, goal)
+    testable = rows >= _FEWEST_TESTED_ROWS and (variance > 0 or len(histogram.sums) > 1)
+    if limits.guarded and testable and len(found) > 2:
+        kept = supported_cuts(histogram, found, rows, variance, limits.significance)
+        if method == "optimal" and 2 < len(kept) < len(found):  # fewer edges are best in other places
+            kept = SEARCHES[method](histogram, replace(goal, max_bins=len(kept) - 1))
+        found = kept
+    return found[1:-1]
 
 
 def _level_rates(targets: Floats, weight: Floats) -> Floats:
@@ -140,6 +194,6 @@ def _level_rates(targets: Floats, weight: Floats) -> Floats:
 
 def _level_boundaries(rates: Floats, running_weight: Floats) -> Indices:
     """Both ends, and the places where sorted rates differ by more than rounding."""
-    rises = np.diff(rates) > 4 * np.spacing(np.abs(rates[1:]))
+    rises = np.diff(rates) > 8 * np.spacing(np.abs(rates[1:]))
     boundaries = np.concatenate([[0], rises.nonzero()[0] + 1, [len(rates)]])
     return boundaries[np.diff(running_weight[boundaries], prepend=-1.0) > 0]

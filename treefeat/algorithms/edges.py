@@ -2,11 +2,15 @@
 
 from __future__ import annotations
 
+import math
 from decimal import Decimal
 
 import numpy as np
 
 from treefeat.algorithms.arrays import Floats
+
+_SHORT_DIGITS = 4
+_LARGEST_32 = float(np.finfo(np.float32).max)
 
 
 def uniform_edges(low: float, high: float, bins: int) -> list[float]:
@@ -52,12 +56,28 @@ def merge_small_bins(ordered: Floats, edges: list[float], least: float) -> list[
     return kept
 
 
-def tidy_edge(edge: float, x: Floats) -> float:
-    """The edge without the noise of rounding, where that moves no value to another bin.
+def short_edge(edge: float, lower: float, upper: float, bits: int = 64, reach: float = math.inf) -> float:
+    """An edge with few digits that still parts `lower` from `upper`, when compared as a float of this many bits.
 
-    >>> tidy_edge((0.1 + 0.2) / 2, np.array([0.1, 0.2]))
-    0.15
+    >>> short_edge(0.28624768, 0.2812, 0.2912), short_edge((0.1 + 0.2) / 2, 0.1, 0.2), short_edge(101.5, 101, 102)
+    (0.29, 0.15, 101.5)
+
+    It moves by no more than `reach`.
     """
-    short = float(f"{edge:.10g}")
-    low, high = sorted((short, edge))
-    return short if 0 < high - low < abs(edge) * 1e-14 and not ((x >= low) & (x < high)).any() else edge
+
+    def parts(candidate: float) -> bool:
+        inside = lower < candidate <= upper and abs(candidate - edge) <= reach
+        return inside and (bits != 32 or abs(candidate) > _LARGEST_32 or lower < float(np.float32(candidate)))
+
+    plain = edge if abs(edge) < 1e15 and (2 * edge).is_integer() else float(f"{edge:.{_SHORT_DIGITS}g}")
+    if math.isclose(plain, edge, rel_tol=2.0 ** (-22 if bits == 32 else -48)) and parts(plain):
+        return plain
+    candidates = (float(f"{edge:.{digits}g}") for digits in range(2, 18))
+    return next(filter(parts, candidates), upper)
+
+
+def short_quantile_edges(ordered: Floats, edges: list[float], bits: int = 64) -> list[float]:
+    """Short edges that give the sorted values the same bins, and stay close enough to be the same quantiles."""
+    cuts = np.searchsorted(ordered, edges)
+    around = zip(edges, ordered[cuts - 1].tolist(), ordered[cuts].tolist(), strict=True)
+    return [short_edge(edge, lower, upper, bits, reach=upper / 8 - lower / 8) for edge, lower, upper in around]

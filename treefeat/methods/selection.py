@@ -20,6 +20,7 @@ class SelectionMethods(Chainable[Result]):
         method: Literal["auto", "pearson", "spearman", "anova", "chi2", "iv", "importance"] = "auto",
         top: int | None = None,
         threshold: float | None = None,
+        correlation: float | None = None,
         keep: Columns = (),
         exclude: Columns = (),
         task: Task = None,
@@ -33,9 +34,24 @@ class SelectionMethods(Chainable[Result]):
         >>> frame.tf.select("y", top=1).columns
         ['a', 'y']
 
-        It keeps the `top` columns among those whose statistic reaches `threshold` (with "auto", a score on
-        the scale of |r|). With neither, it keeps those that beat chance at the 5% level, and at least one.
-        Columns in `keep` and `exclude` stay too, the latter unscored. `recipe.describe()` has the statistics.
+        With neither `top` nor `threshold`, it keeps the columns that beat chance at the 5% level, and at least one.
+        `recipe.describe()` shows each column's statistic and its fate.
+
+        Parameters
+        ----------
+        method : str
+            The statistic: "pearson", "spearman", "anova", "chi2", "iv" (information value), or "importance", which
+            asks a boosted model and so sees interactions. "auto" chooses by the type of each column.
+        top : int, optional
+            How many columns to keep, beyond those in `keep` and `exclude`.
+        threshold : float, optional
+            The least absolute value of the statistic. With "auto", it is a score on the scale of a correlation.
+        correlation : float, optional
+            Keep only the best of each group of columns that are at least this alike, such as 0.9.
+        keep : name, list of names or polars selector
+            Columns that are scored, but stay whatever their score.
+        exclude : name, list of names or polars selector
+            Columns that stay, and are not scored.
         """
         return self._add(Select, locals())
 
@@ -52,8 +68,15 @@ class SelectionMethods(Chainable[Result]):
         >>> pl.DataFrame({"x": [4, 9, -1]}).tf.rescale("x", "sqrt", standardize=False)["x_sqrt"].to_list()
         [2.0, 3.0, None]
 
-        `standardize` then gives mean 0 and standard deviation 1. Infinity, and a value outside the
-        transform's domain, become missing. "yeo-johnson" takes zero and negative numbers too.
+        Infinity, and a value outside the transform's domain, become missing.
+
+        Parameters
+        ----------
+        method : str
+            "log" and "box-cox" take positive numbers, "sqrt" takes zero too, and "yeo-johnson" takes any number.
+            "standard" only standardizes.
+        standardize : bool
+            Whether to give the result a mean of 0 and a standard deviation of 1 on the training rows.
         """
         return self._add(Rescale, locals())
 
@@ -72,7 +95,15 @@ class SelectionMethods(Chainable[Result]):
         >>> frame.tf.reduce(["a", "b"], 1)["component_0"].round(2).to_list()
         [-1.73, 0.0, 1.73]
 
-        `n_components` is a count, or the share of the variance to keep. `standardize` gives each column
-        the same say, whatever its unit. A missing or infinite value counts as its column's mean.
+        A missing or infinite value counts as its column's mean.
+
+        Parameters
+        ----------
+        n_components : int or float
+            How many components to make, or the share of the variance that they must hold, such as 0.95.
+        standardize : bool
+            Whether to give each column the same say, whatever its unit. Otherwise columns are only centered.
+        name : str
+            What the names of the new columns start with.
         """
         return self._add(Reduce, locals())

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from html import escape
 
@@ -17,8 +18,13 @@ _OPENING = '<div class="treefeat-recipe tex2jax_ignore mathjax_ignore">'
 def description(steps: Sequence[FittedStep]) -> Table:
     table: Table = {name: [] for name in ("step", "method", "column", "learned", "outputs")}
     for number, fitted in enumerate(flatten(steps), 1):
+        by_source: dict[str | None, list[str]] = defaultdict(list)
+        for name, output in fitted.outputs.items():
+            by_source[next(iter(output.sources), None)].append(name)
+        places = {name: place for place, name in enumerate(fitted.outputs)}
         for columns, learned in fitted.step.describe(fitted):
-            made = [name for name, output in fitted.outputs.items() if _made_from(output.sources, columns)]
+            near = sorted({name for source in (None, *columns) for name in by_source[source]}, key=places.__getitem__)
+            made = [name for name in near if _made_from(fitted.outputs[name].sources, columns)]
             row = number, fitted.step.verb, listing(columns), learned, listing(made)
             for values, value in zip(table.values(), row, strict=True):
                 values.append(value)

@@ -2,27 +2,32 @@
 
 from __future__ import annotations
 
-from collections import defaultdict
-from collections.abc import Sequence
-from typing import NamedTuple
+import math
+from collections.abc import Iterator, Mapping, Sequence
+from itertools import chain
+from typing import Annotated, NamedTuple
 
 import numpy as np
 
 from treefeat.algorithms.arrays import Floats
 from treefeat.algorithms.edges import quantile_edges
+from treefeat.algorithms.evidence import is_shifted, stability
 from treefeat.chain.history import History
 from treefeat.core.data import Data, Offer, Sample
 from treefeat.core.progress import progress
+from treefeat.core.settings import Seed, at_least, checked
 from treefeat.core.step import flatten
 from treefeat.driver.columns import needed_columns
 from treefeat.driver.replay import Replay
-from treefeat.errors import TreefeatError, check_count, listing, no_column
+from treefeat.errors import TreefeatError, listing, no_column
 from treefeat.frames.frame import Frame, Table
+from treefeat.frames.selectors import resolve
 from treefeat.frames.types import TEXTS, USABLE
+from treefeat.steps.discretize.binning import bin_count, bin_slot
+from treefeat.steps.discretize.step import Binned, binned_columns
 
 MAX_ROWS = 1_000_000
 OUTSIDE = 0.05
-SHIFTED = 0.25
 _BINS = 10
 _LEVELS = 20
 
@@ -32,84 +37,119 @@ class _Comparison(NamedTuple):
     before: Floats  # rows in each bin
     after: Floats
 
+    @property
+    def psi(self) -> float:
+        return float(stability(self.before, self.after).sum())
 
-def check_range(frame: Frame, history: History, new: Frame, exclude: Sequence[str], max_rows: int, seed: int) -> Table:
-    check_count("max_rows", max_rows, 100)
-    for name in exclude:
-        if name not in frame:
+    @property
+    def verdict(self) -> str:
+        if self.outside > OUTSIDE * self.after.sum():
+            return "outside"
+        return "shifted" if is_shifted(self.before, self.after) else "ok"
+
+
+def check_range(
+    frame: Frame, history: History, new: Frame, new_history: History, exclude: Sequence[str], max_rows: int, seed: int
+) -> Table:
+    max_rows, seed = checked("max_rows", max_rows, Annotated[int, at_least(100)]), checked("seed", seed, Seed)
+    for name in (exclude := resolve(exclude, frame)):
+        if name not in frame and name not in history.source:
             raise no_column(name, frame.names)
-    new = _with_features(new, history)
-    names = tuple(n for n in frame.names if n in new and n not in exclude and frame.type(n).kind in USABLE | {"empty"})
-    if not names:
+    binned = binned_columns(history.steps)
+    made = {name for each in flatten(history.steps) for name in each.outputs if name not in history.source}
+    needed = [name for name, step in needed_columns(history.steps).items() if step]
+    is_raw = made and not made & set(new.names) and all(name in new for name in needed)
+    pairs = [(frame, Replay(history.steps)(new) if is_raw else new, frame.names)]
+    # A step can hide a change: a new level has a WoE like any other. So the sources that it dropped are checked too.
+    if dropped := [name for name in needed if name not in frame and name in history.source]:
+        raw = new if all(name in new for name in dropped) else new_history.remaining()
+        pairs.append((history.remaining(), raw, dropped))
+    compared: dict[str, _Comparison] = {}
+    for old, later, names in pairs:
+        shared = [n for n in names if n in later and n not in exclude and old.type(n).kind in USABLE | {"empty"}]
+        compared |= _compare(old, later, shared, binned, max_rows, seed) if shared else {}
+    if not compared:
         raise TreefeatError(
             f"the new frame has none of this frame's columns: {listing(frame.names)}. Pass rows with the same columns."
         )
+    rows = [
+        (name, each.outside / each.after.sum(), each.psi, each.verdict, int(each.before.sum()), int(each.after.sum()))
+        for name, each in compared.items()
+    ]
+    rows.sort(key=lambda row: (-row[1], -row[2]))
+    headings = "column", "outside", "psi", "verdict", "rows", "new_rows"
+    return {name: list(values) for name, values in zip(headings, zip(*rows, strict=True), strict=True)}
+
+
+def _compare(
+    frame: Frame, new: Frame, names: Sequence[str], binned: Sequence[Binned], max_rows: int, seed: int
+) -> dict[str, _Comparison]:
+    sources = {each.source: each for each in binned}
     train, later = (Data(Offer(each), "check_range", names, seed=seed) for each in (frame, new))
-    train = train.with_dates(names)
+    train = train.with_dates(name for name in names if name not in sources)
+    train = train.with_types({n: sources[n].type for n in names if n in sources and sources[n].type.format})
     later = later.with_types({name: type for name, type in train.types.items() if type.kind != "empty"})
     before, after = train.sample(max_rows), later.sample(max_rows)
-    rows, new_rows = before.frame.height, after.frame.height
-    if not rows or not new_rows:
-        raise TreefeatError(f"{'the new' if rows else 'this'} frame has no rows. Pass two frames that have some.")
-    compared = {
-        name: (_levels if later.types[name].kind in TEXTS else _numbers)(train, before, after, name)
-        for name in progress(names, "check_range")
-    }
-    table: Table = defaultdict(list)
-    for name, each in sorted(compared.items(), key=lambda item: (-item[1].outside, -_psi(item[1]))):
-        row = name, each.outside / new_rows, _psi(each), _verdict(each), rows, new_rows
-        for column, value in zip(("column", "outside", "psi", "verdict", "rows", "new_rows"), row, strict=True):
-            table[column].append(value)
-    return dict(table)
+    if not before.frame.height or not after.frame.height:
+        raise TreefeatError(
+            f"{'the new' if before.frame.height else 'this'} frame has no rows. Pass two frames that have some."
+        )
+    outputs = {each.output for each in binned}
+    discrete = [name for name in names if later.types[name].kind in TEXTS or name in outputs]
+    numbers = [name for name in names if later.types[name].kind not in TEXTS and name not in outputs]
+    found = chain(_levels(train, before, after, discrete, outputs), _numbers(train, before, after, numbers))
+    compared = dict(progress(found, "check_range", len(names)))
+    own = {name: sources[name] for name in names if name in sources}
+    old, new_counts = _in_own_bins(before, own), _in_own_bins(after, own)
+    return compared | {name: compared[name]._replace(before=old[name], after=new_counts[name]) for name in own}
 
 
-def _with_features(new: Frame, history: History) -> Frame:
-    """Raw new rows go through the chain first."""
-    made = {name for each in flatten(history.steps) for name in each.outputs if name not in history.source}
-    lacking = [name for name, step in needed_columns(history.steps).items() if step and name not in new]
-    return new if lacking or not made or made & set(new.names) else Replay(history.steps)(new)
+def _in_own_bins(sample: Sample, binned: Mapping[str, Binned]) -> dict[str, Floats]:
+    slots = {name: bin_slot(sample.data.column(name), each.binning) for name, each in binned.items()}
+    return sample.each(slots, lambda name, x: _counts(x, bin_count(binned[name].binning) + 2))
 
 
-def _numbers(train: Data, before: Sample, after: Sample, name: str) -> _Comparison:
-    number = train.column(name).number
-    low, high = train.summary([number.min(), number.max()])
-    old, new = before.numbers(name), after.numbers(name)
-    finite = np.sort(old[np.isfinite(old)])
-    edges = quantile_edges(finite, _BINS) or [edge for x in finite[:1] for edge in (x, np.nextafter(x, np.inf))]
-
-    def counts(x: Floats) -> Floats:
-        bins = np.where(np.isnan(x), len(edges) + 1, np.searchsorted(edges, x, "right"))
-        return np.bincount(bins, minlength=len(edges) + 2).astype(float)
-
-    outside = ~np.isnan(new) if low is None else (new < low) | (new > high)
-    return _Comparison(int(outside.sum()), counts(old), counts(new))
+def _counts(bins: Floats, size: int) -> Floats:
+    return np.bincount(bins.astype(np.intp), minlength=size).astype(np.float64)
 
 
-def _levels(train: Data, before: Sample, after: Sample, name: str) -> _Comparison:
-    seen = set(train.levels([name])[name].values)
-    old, new = (sample.data.levels([name])[name] for sample in (before, after))
-    common = [old.values[at] for at in np.argsort(np.negative(old.counts), kind="stable")[:_LEVELS]]
-    bins = []
-    for values, counts, missing in old, new:
-        count_of = dict(zip(values, counts, strict=True))
-        own = [count_of.get(level, 0) for level in common]
-        bins.append(np.array([*own, sum(counts) - sum(own), missing], float))
-    return _Comparison(sum(n for level, n in zip(new.values, new.counts, strict=True) if level not in seen), *bins)
+def _numbers(train: Data, before: Sample, after: Sample, names: Sequence[str]) -> Iterator[tuple[str, _Comparison]]:
+    ends = iter(train.summary([end for x in (train.column(n).number for n in names) for end in (x.min(), x.max())]))
+    ranges = {name: (next(ends), next(ends)) for name in names}
+
+    def in_bins(ordered: Floats, edges: list[float]) -> Floats:
+        """NaN sorts last, and has the last bin."""
+        return np.diff([0, *ordered.searchsorted([*edges, np.nan]), len(ordered)]).astype(np.float64)
+
+    def learn(name: str, x: Floats) -> tuple[list[float], Floats]:
+        ordered = np.sort(x)
+        finite = ordered[np.isfinite(ordered)]
+        edges = quantile_edges(finite, _BINS) or [edge for x in finite[:1] for edge in (x, math.nextafter(x, math.inf))]
+        return edges, in_bins(ordered, edges)
+
+    def compare(name: str, x: Floats) -> _Comparison:
+        (low, high), (edges, counts) = ranges[name], learned[name]
+        outside = ~np.isnan(x) if low is None else (x < low) | (x > high)
+        return _Comparison(int(outside.sum()), counts, in_bins(np.sort(x), edges))
+
+    learned = before.each({name: before.data.column(name).number for name in names}, learn)
+    yield from after.each({name: after.data.column(name).number for name in names}, compare).items()
 
 
-def _psi(compared: _Comparison) -> float:
-    """The population stability index. Inside the logarithm, an empty bin holds half a row."""
-    _, before, after = compared
-    ratio = (np.maximum(after, 0.5) / after.sum()) / (np.maximum(before, 0.5) / before.sum())
-    return float(np.maximum((after / after.sum() - before / before.sum()) * np.log(ratio), 0).sum())
-
-
-def _verdict(compared: _Comparison) -> str:
-    from scipy.special import chdtri
-
-    outside, before, after = compared
-    if outside > OUTSIDE * after.sum():
-        return "outside"
-    # Between two samples of one population the index is a scaled chi-square, which is large if either is small.
-    chance = chdtri(max(np.count_nonzero(before + after) - 1, 1), 0.01) * (1 / before.sum() + 1 / after.sum())
-    return "shifted" if _psi(compared) > max(SHIFTED, chance) else "ok"
+def _levels(
+    train: Data, before: Sample, after: Sample, names: Sequence[str], whole: set[str]
+) -> Iterator[tuple[str, _Comparison]]:
+    """The commonest levels and the rest, or every level of the columns in `whole`."""
+    olds, news = before.data.levels(names), after.data.levels(names)
+    everything = olds if before.scale == 1 else train.levels(names)
+    for name in names:
+        old, new, seen = olds[name], news[name], set(everything[name].values)
+        order = np.argsort(np.negative(old.counts), kind="stable")
+        common = [old.values[at] for at in (order if name in whole else order[:_LEVELS])]
+        bins = []
+        for values, counts, missing in old, new:
+            count_of = dict(zip(values, counts, strict=True))
+            own = [count_of.get(level, 0) for level in common]
+            bins.append(np.array([*own, sum(counts) - sum(own), missing], np.float64))
+        outside = sum(count for level, count in zip(new.values, new.counts, strict=True) if level not in seen)
+        yield name, _Comparison(outside, *bins)

@@ -9,13 +9,13 @@ from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.dates import AutoDateLocator, ConciseDateFormatter
 from matplotlib.figure import Figure
+from matplotlib.ticker import NullFormatter
 
 from treefeat.algorithms.arrays import LARGEST, Floats
 from treefeat.algorithms.edges import quantile_edges
 from treefeat.algorithms.splits import Splits
 from treefeat.core.data import Sample
 from treefeat.errors import TreefeatError, quote
-from treefeat.frames.frame import Table
 from treefeat.frames.types import DATES, ColumnType
 from treefeat.frames.values import HOUR, SECOND, time_zone
 from treefeat.reports import canvas
@@ -26,6 +26,7 @@ _MOST_POINTS = 3_000
 _MOST_LEVELS = 30
 _MOST_CLASSES = 6
 _RATE_BINS = 40
+_LEAST_SPAN = 0.15  # of an axis, for the middle four fifths of the rows
 _TIME_UNITS = {"time": (HOUR, " (hour of the day)"), "duration": (SECOND, " (seconds)")}
 
 
@@ -76,15 +77,46 @@ def _along(feature: Feature, found: Splits, title: str, given: Axes | None) -> F
         if not several and not feature.known.all():
             gaps = np.average(y[~feature.known], weights=weights[~feature.known])
             labels[ax.axhline(gaps, color=GREY, linestyle="--", linewidth=1)] = f"{name} where missing"
+    if not sample.data.target.classes:
+        title += _trim(ax, sample.y[drawn], means)
     for edge in bounds[1:-1]:
         ax.axvline(edge, color=GREY, linewidth=0.5, alpha=0.5, zorder=0)
     if feature.type.kind in DATES:
         zone = time_zone(feature.type.zone or "UTC")
         ax.xaxis.set_major_locator(locator := AutoDateLocator(zone))  # type: ignore[no-untyped-call]
         ax.xaxis.set_major_formatter(ConciseDateFormatter(locator, zone))  # type: ignore[no-untyped-call]
+    elif feature.type.kind not in _TIME_UNITS and x.min() < x.max():
+        _spread_out(ax, x)
     if len(labels) > 1:
         canvas.legend(ax, labels)
     return canvas.finish(ax, title, short(feature.name, 60) + _TIME_UNITS.get(feature.type.kind, (1, ""))[1], y_label)
+
+
+def _trim(ax: Axes, y: Floats, means: Floats) -> str:
+    """Leave a few far targets off the picture if they would flatten the rest, and return words that say so."""
+    low, first, last, high = np.quantile(y, [0, 0.02, 0.98, 1])
+    first, last = np.nanmin([first, *means]), np.nanmax([last, *means])
+    if not 0 < last - first < 2 * _LEAST_SPAN * (high - low):
+        return ""
+    margin = (last - first) / 10
+    ax.set_ylim(first - margin, last + margin)
+    return f" ({np.count_nonzero((y < first - margin) | (y > last + margin)):,} off the scale)"
+
+
+def _spread_out(ax: Axes, x: Floats) -> None:
+    """Use a logarithmic axis where a few far values would squeeze most rows into a corner of an even one."""
+    low, first, last, high = np.quantile(x, [0, 0.1, 0.9, 1])
+    if first == last:  # nearly all are one value, such as 0
+        first, last = np.quantile(np.unique(x), [0.1, 0.9])
+    if last - first > _LEAST_SPAN * (high - low):
+        return
+    if low > 0:
+        ax.set_xscale("log")
+    else:  # even around 0, and logarithmic beyond the small values
+        ax.set_xscale("symlog", linthresh=10 ** np.floor(np.log10(np.quantile(np.abs(x[x != 0]), 0.1))), linscale=0.5)
+    ax.xaxis.set_major_formatter(lambda value, _: f"{value:,.10g}" if 1e-4 < abs(value) < 1e7 else f"{value:.0g}")
+    ax.xaxis.set_minor_formatter(NullFormatter())
+    ax.autoscale_view()
 
 
 def _shown(x: Floats, type: ColumnType) -> Any:
@@ -121,21 +153,3 @@ def _by_level(feature: Feature, title: str, given: Axes | None) -> Figure:
         title += f"; the {len(common)} most common of {np.count_nonzero(counts):,} levels"
     x_label = x_label if feature.sample.data.target.classes else f"mean {x_label}"
     return canvas.finish(ax, f"{short(feature.name)}: {title}", x_label)
-
-
-def bins(table: Table, column: str, rate: str, given: Axes | None) -> Figure:
-    """`rate` says what the table's `target_mean` is, where it has one."""
-    ax, size = canvas.axes(given, 4.0), len(table["label"])
-    ax.bar(range(size), table["count"], color="#c8d7e3")
-    canvas.name_ticks(ax, table["label"])
-    means = np.array(table["target_mean"], float)
-    if not np.isnan(means).all():
-        right = ax.twinx()
-        ordinary = size - (table["bin"][-1] is None)
-        right.plot(means[:ordinary], color=ORANGE)
-        right.plot(means, "o", color=ORANGE)
-        right.set_ylabel(rate, color=ORANGE, parse_math=False)
-        right.spines["top"].set_visible(False)
-    iv = np.array(table["iv"], float).sum()
-    title = f"{sum(table['count']):,} rows" + ("" if np.isnan(iv) else f", IV {iv:.3f}")
-    return canvas.finish(ax, title, short(column, 60), "rows")

@@ -2,24 +2,23 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Iterator, Mapping, Sequence
+from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any, Unpack
 
 from treefeat.chain.history import History, open_frame
 from treefeat.core.docstrings import documented
-from treefeat.core.settings import Task, column_name
-from treefeat.core.step import flatten
-from treefeat.errors import TreefeatError, blame, check_count, listing, quote
+from treefeat.core.settings import Count, Task, checked, column_name, column_names
+from treefeat.core.step import roles_after
+from treefeat.errors import TreefeatError, blame, listing, quote
 from treefeat.evaluation.comparison import compare_feature_sets
 from treefeat.evaluation.feature_sets import feature_sets
 from treefeat.frames.frame import Frame, Table
+from treefeat.recipe.bin_table import bin_rows, chosen_bins, training_statistics
 from treefeat.reports import held_out
-from treefeat.reports.bin_table import bin_table
 from treefeat.reports.held_out import FoldOptions, Predictions
 from treefeat.reports.importance import CORRELATION, REPEATS, importance
 from treefeat.reports.reading import MAX_ROWS, Feature, sample_with_target
-from treefeat.steps.discretize.step import Discretize
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -51,7 +50,7 @@ class Plots:
     def target(
         self,
         column: Hashable,
-        target: Hashable,
+        target: Hashable = None,
         *,
         task: Task = None,
         positive: Any = None,
@@ -60,7 +59,17 @@ class Plots:
         seed: int = 0,
         ax: Axes | None = None,
     ) -> Figure:
-        """The target along a feature, with the splits that `profile` counts. For text, the target by level."""
+        """The target along a feature, with the splits that `profile` counts. For text, the target by level.
+
+        Parameters
+        ----------
+        column : name
+            The feature. A skewed one gets a logarithmic axis.
+        max_rows : int
+            The most rows to read.
+        ax : matplotlib Axes, optional
+            Where to draw. The default is a new figure.
+        """
         with self._drawing("target") as (frame, history):
             from treefeat.reports import feature_plots
 
@@ -70,13 +79,22 @@ class Plots:
             )
             return feature_plots.target(Feature(sample, name), ax)
 
-    def bins(self, column: Hashable, *, ax: Axes | None = None) -> Figure:
-        """The rows and the target's mean in each bin of a column that this chain discretized."""
-        with self._drawing("bins") as (_, history):
-            from treefeat.reports import feature_plots
+    def bins(self, column: Hashable | Iterable[Hashable] = None, *, ax: Axes | None = None) -> Figure:
+        """The share of rows in each bin, by class, with its weight of evidence or, for a quantity, the target's mean.
 
-            name = column_name("column", column)
-            return feature_plots.bins(bin_table(history, name), name, _rate_label(history, name), ax)
+        Parameters
+        ----------
+        column : name or list of names, optional
+            The columns to draw, as they were named to `discretize`. The default is a grid of all of them.
+        ax : matplotlib Axes, optional
+            Where to draw. The default is a new figure.
+        """
+        with self._drawing("bins") as (_, history):
+            from treefeat.reports import bin_plots
+
+            chosen = chosen_bins(history.steps, column_names("column", column))
+            counted = training_statistics(history.steps, history.source, chosen)
+            return bin_plots.bins([(each, bin_rows(each, own)) for each, own in zip(chosen, counted, strict=True)], ax)
 
     def evaluation(
         self,
@@ -92,14 +110,31 @@ class Plots:
     ) -> Figure:
         """Each feature set's score in one `metric`, by default the first, with its spread and its verdict.
 
-        With no `target`, this frame is a table that `evaluate` returned, and nothing is fitted again.
+        On a table that `evaluate` returned, it draws that table and fits nothing.
+
+        Parameters
+        ----------
+        metric : str, optional
+            Which of the metrics to draw.
+        compare : dict, optional
+            Further feature sets by name, as in `evaluate`.
+        model : estimator, optional
+            The model to fit in each fold, as in `evaluate`.
+        scoring : str, function or list, optional
+            The metrics, as in `evaluate`.
+        by_step : bool
+            Whether to score the chain after each of its steps.
+        ax : matplotlib Axes, optional
+            Where to draw. The default is a new figure.
+        options
+            The options of `evaluate` for the folds and the target, such as `cv`, `time`, `groups` and `positive`.
         """
         with self._drawing("evaluation") as (frame, history):
             from treefeat.reports import score_plots
 
-            if target is None:
+            if _is_table(frame, history, target, _EVALUATION):
                 return score_plots.evaluation(_read(frame, "evaluate", _EVALUATION), metric, ax)
-            experiment = held_out.start(history, target, options)
+            experiment = held_out.start(history, target, options, model, metric if scoring is None else scoring)
             sets = feature_sets(experiment, history, compare, by_step)
             table = compare_feature_sets(experiment, sets, model, metric if scoring is None else scoring)
             return score_plots.evaluation(table, metric, ax)
@@ -118,28 +153,57 @@ class Plots:
     ) -> Figure:
         """A bar for each of the `top` groups of features.
 
-        With no `target`, this frame is a table that `importance` returned, and nothing is fitted again.
+        On a table that `importance` returned, it draws that table and fits nothing.
+
+        Parameters
+        ----------
+        top : int
+            How many groups to draw.
+        model : estimator, optional
+            The model to fit in each fold, as in `evaluate`.
+        scoring : str or function, optional
+            The metric, as in `importance`.
+        correlation : float
+            How alike columns must be to form a group.
+        repeats : int
+            How often each group is shuffled in each fold.
+        ax : matplotlib Axes, optional
+            Where to draw. The default is a new figure.
+        options
+            The options of `evaluate` for the folds and the target, such as `cv`, `time`, `groups` and `positive`.
         """
         with self._drawing("importance") as (frame, history):
             from treefeat.reports import score_plots
 
-            check_count("top", top)
-            if target is None:
+            top = checked("top", top, Count)
+            if _is_table(frame, history, target, _IMPORTANCE):
                 return score_plots.importance(_read(frame, "importance", _IMPORTANCE), top, ax)
-            experiment = held_out.start(history, target, options)
+            experiment = held_out.start(history, target, options, model, scoring)
             table = importance(frame, history, experiment, model, scoring, correlation, repeats)
             return score_plots.importance(table, top, ax)
 
     def roc(
         self,
-        target: Hashable,
+        target: Hashable = None,
         *,
         compare: Mapping[str, Any] | None = None,
         model: Any = None,
         ax: Axes | None = None,
         **options: Unpack[FoldOptions],
     ) -> Figure:
-        """Each feature set's held-out ROC curve: the mean over the folds, and a band of one standard deviation."""
+        """Each feature set's held-out ROC curve: the mean over the folds, and a band of one standard deviation.
+
+        Parameters
+        ----------
+        compare : dict, optional
+            Further feature sets by name, as in `evaluate`.
+        model : estimator, optional
+            The model to fit in each fold, as in `evaluate`.
+        ax : matplotlib Axes, optional
+            Where to draw. The default is a new figure.
+        options
+            The options of `evaluate` for the folds and the target, such as `cv`, `time`, `groups` and `positive`.
+        """
         with self._drawing("roc") as (_, history):
             from treefeat.reports import score_plots
 
@@ -147,7 +211,7 @@ class Plots:
 
     def calibration(
         self,
-        target: Hashable,
+        target: Hashable = None,
         *,
         bins: int = 10,
         compare: Mapping[str, Any] | None = None,
@@ -155,11 +219,25 @@ class Plots:
         ax: Axes | None = None,
         **options: Unpack[FoldOptions],
     ) -> Figure:
-        """How often held-out probabilities came true, in `bins` of equal count, for each feature set."""
+        """How often held-out probabilities came true, for each feature set.
+
+        Parameters
+        ----------
+        bins : int
+            How many points to draw. Each stands for an equal number of rows.
+        compare : dict, optional
+            Further feature sets by name, as in `evaluate`.
+        model : estimator, optional
+            The model to fit in each fold, as in `evaluate`.
+        ax : matplotlib Axes, optional
+            Where to draw. The default is a new figure.
+        options
+            The options of `evaluate` for the folds and the target, such as `cv`, `time`, `groups` and `positive`.
+        """
         with self._drawing("calibration") as (_, history):
             from treefeat.reports import score_plots
 
-            check_count("bins", bins)
+            bins = checked("bins", bins, Count)
             predictions, title = _probabilities(history, target, compare, model, options, "the likeliest class")
             return score_plots.calibration(predictions, bins, title, ax)
 
@@ -170,24 +248,18 @@ def _probabilities(
     """Each feature set's held-out probabilities, and a title. `of_many` is what is drawn beyond two classes."""
     from treefeat.reports.canvas import short
 
-    experiment = held_out.start(history, target, options)
+    experiment = held_out.start(history, target, options, model)
     about = experiment.target
     if not about.classes:
         raise TreefeatError(f"the target {quote(about.name)} is a quantity, not classes. Use plot.evaluation.")
     found = held_out.predictions(experiment, feature_sets(experiment, history, compare), model, "plot")
     subject = short(about.name) + (f" = {short(about.labels[1])}" if about.n_classes == 2 else f", {of_many}")
-    return found, f"{subject}: {sum(len(fold.test) for fold in experiment.folds):,} held-out rows"
+    return found, f"{subject}: {sum(len(test.y) for test, _ in next(iter(found.values()))):,} held-out rows"
 
 
-def _rate_label(history: History, name: str) -> str:
-    from treefeat.reports.canvas import short
-
-    steps = flatten(history.steps)
-    about = [each.target for each in steps if isinstance(each.step, Discretize) and name in each.learned][-1]
-    if about is None:
-        return ""
-    target = short(about.name, 24)
-    return f"share of {target} = {short(about.labels[-1], 16)}" if about.classes else f"mean {target}"
+def _is_table(frame: Frame, history: History, target: Hashable, columns: Sequence[str]) -> bool:
+    """Whether the frame is meant as a report to draw, rather than as rows whose target `roles` has named."""
+    return target is None and (all(name in frame for name in columns) or roles_after(history.steps).target is None)
 
 
 def _read(frame: Frame, method: str, columns: Sequence[str]) -> Table:

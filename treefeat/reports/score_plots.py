@@ -98,6 +98,7 @@ def _roc_curve(y: Any, predicted: Floats, weights: Floats | None) -> Floats:
 def calibration(predictions: Mapping[str, Predictions], bins: int, title: str, given: Axes | None) -> Figure:
     ax = _unit_square(given)
     labels: dict[Artist, str] = {}
+    drawn: list[float] = []
     for name, folds in predictions.items():
         y, predicted = np.concatenate([test.y for test, _ in folds]), np.concatenate([each for _, each in folds])
         weights = np.concatenate([np.ones(len(test.y)) if test.weights is None else test.weights for test, _ in folds])
@@ -106,6 +107,10 @@ def calibration(predictions: Mapping[str, Predictions], bins: int, title: str, g
         (line,) = ax.plot(said, seen, "o-", markersize=4)
         ax.vlines(said, seen - error, seen + error, color=line.get_color(), linewidth=1)
         labels[line] = short(name)
+        drawn += [*said, *(seen - error), *(seen + error)]
+    low, high = max(min(drawn), 0.0), min(max(drawn), 1.0)
+    margin = max((high - low) / 20, high / 100, 1e-6)
+    ax.set(xlim=(low - margin, high + margin), ylim=(low - margin, high + margin))
     canvas.legend(ax, labels)
     return canvas.finish(ax, title, "predicted probability", "observed share, ± standard error")
 

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from functools import partial
-from typing import Any
 
 from treefeat.core.data import Data
 from treefeat.core.limits import check_levels
@@ -16,7 +15,7 @@ from treefeat.frames.types import ColumnType, integers_to
 from treefeat.steps.shared.order import GivenOrder, Order, describe_order, learn_order, rank, reading_in_order
 
 
-class Ordinal(ColumnStep):
+class Ordinal(ColumnStep[Order]):
     verb = "ordinal"
 
     order: GivenOrder | None
@@ -29,9 +28,9 @@ class Ordinal(ColumnStep):
         check = partial(check_levels, limit=self.max_levels, way_out="Use discretize")
         return learn_order(data, name, self.order, check)
 
-    def column_features(self, learned: Any, column: Column) -> Iterator[tuple[str, Expr, ColumnType]]:
+    def column_features(self, learned: Order, column: Column) -> Iterator[tuple[str, Expr, ColumnType]]:
         type = integers_to(len(learned["levels"]))
         yield "rank", column.plan.cast(rank(column, learned), type), type
 
-    def describe_column(self, learned: Any, type: ColumnType) -> str:
+    def describe_column(self, learned: Order, type: ColumnType) -> str:
         return describe_order(learned, type)

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from typing import Any, Literal
+from dataclasses import replace
+from typing import Literal, NotRequired, Self, TypedDict
 
 import numpy as np
 
@@ -11,12 +12,14 @@ from treefeat.algorithms.arrays import Floats
 from treefeat.algorithms.association import Outcome, applies, auto_method, chance_score
 from treefeat.algorithms.contributions import held_out_importance
 from treefeat.core.data import SAMPLE_ROWS, Data, Offer, Sample
-from treefeat.core.settings import Amount, Count, NameSet
+from treefeat.core.settings import Amount, Count, NameSet, Probability
 from treefeat.core.step import Description, FittedStep, Step
 from treefeat.errors import TreefeatError, listing, quote
 from treefeat.frames.plan import Expr
 from treefeat.frames.types import TEXTS, USABLE
 from treefeat.modelling.encoding import feature_types, learn_encoding, model_matrix
+from treefeat.modelling.likeness import like_columns
+from treefeat.steps.discretize.step import binned_columns
 
 SIGNIFICANCE = 0.05
 _Z_AT_SIGNIFICANCE = 1.645
@@ -26,17 +29,36 @@ _MODEL_ROWS = 200_000
 _MODEL_CELLS = 20_000_000
 _SYMBOLS = {"pearson": "r", "spearman": "rho", "anova": "F", "chi2": "chi2", "iv": "IV", "importance": "share"}
 
-Measures = dict[str, dict[str, Any]]  # by column: its `method`, `statistic`, `score`, and whether it `beats_chance`
+
+class Measure(TypedDict):
+    method: str
+    statistic: float
+    score: float
+    beats_chance: bool
 
 
-class Select(Step):
+class Selection(TypedDict):
+    columns: dict[str, Measure | None]  # None where the method does not apply
+    removed: list[str]
+    like: NotRequired[dict[str, str]]  # for a column that was removed as redundant, the one that stands for it
+
+
+Measures = dict[str, Measure]
+
+
+class Select(Step[Selection]):
     verb = "select"
     supervised = True
 
     method: Literal["auto", "pearson", "spearman", "anova", "chi2", "iv", "importance"]
     top: Count | None
     threshold: Amount | None
+    correlation: Probability | None
     keep: NameSet
+    binned: NameSet = ()  # by the earlier steps. Each of their values is a bin already.
+
+    def following(self, earlier: Sequence[FittedStep]) -> Self:
+        return replace(self, binned=tuple(each.output for each in binned_columns(earlier)))
 
     def named(self) -> tuple[str, ...]:
         return self.keep
@@ -47,24 +69,28 @@ class Select(Step):
     def reading(self, data: Data) -> Data:
         return data.inferred(name for name in data.columns if name not in self.keep)
 
-    def fit(self, data: Data) -> dict[str, Any]:
+    def fit(self, data: Data) -> Selection:
         self._check_target(data)
         if not data.columns:
             return {"columns": {}, "removed": []}
-        measures = _importances(data) if self.method == "importance" else _associations(data, self.method)
+        measures = (
+            _importances(data) if self.method == "importance" else _associations(data, self.method, set(self.binned))
+        )
         if unscored := [name for name in data.columns if name not in measures and name not in self.keep]:
             data.note(
                 f"method={quote(self.method)} needs an order, so these were kept unscored: "
                 f'{listing(map(quote, unscored))}. Pass method="auto" to score them, or list them in keep=.'
             )
         rivals = {name: measure for name, measure in measures.items() if name not in self.keep}
-        winners = self._winners(rivals)
-        if rivals and not winners:
+        like = {} if self.correlation is None else self._redundant(data, measures, self.correlation)
+        winners = self._winners({name: measure for name, measure in rivals.items() if name not in like})
+        if rivals.keys() - like.keys() and not winners:
             data.note(f"no column reaches threshold={self.threshold}. recipe.describe() shows what each reached.")
         spared = {*winners, *data.context.protected}
         return {
             "columns": {name: measures.get(name) for name in data.columns},
             "removed": [name for name in rivals if name not in spared],
+            "like": like,
         }
 
     def _check_target(self, data: Data) -> None:
@@ -76,25 +102,43 @@ class Select(Step):
                 f'{f"{n_classes} classes" if n_classes else "a quantity"}. Pass method="auto".'
             )
 
+    def _redundant(self, data: Data, measures: Measures, correlation: float) -> dict[str, str]:
+        """For each column that another stands for: one in `keep`, or else the best of its group."""
+        like: dict[str, str] = {}
+        usable = [name for name in measures if data.types[name].kind != "empty"]
+        for group in like_columns(data, usable, correlation):
+            ranked = _ranked({name: measures[name] for name in group})
+            best = next((name for name in ranked if name in self.keep), ranked[0])
+            like |= {name: best for name in group if name != best and name not in self.keep}
+        return like
+
     def _winners(self, measures: Measures) -> list[str]:
-        ranked = sorted(measures, key=lambda name: -round(measures[name]["score"], 12))  # ties go to the first
+        ranked = _ranked(measures)
         if self.threshold is not None:
-            key = "score" if self.method == "auto" else "statistic"
+            key: Literal["score", "statistic"] = "score" if self.method == "auto" else "statistic"
             ranked = [name for name in ranked if abs(measures[name][key]) >= self.threshold]
         elif self.top is None:
             return [name for name in ranked if measures[name]["beats_chance"]] or ranked[:1]
         return ranked[: self.top]
 
-    def removes(self, learned: dict[str, Any], columns: Sequence[str]) -> Sequence[str]:
+    def removes(self, learned: Selection, columns: Sequence[str]) -> Sequence[str]:
         return list(learned["removed"])
 
-    def describe(self, fitted: FittedStep) -> Iterator[Description]:
-        removed = set(fitted.removed)
+    def describe(self, fitted: FittedStep[Selection]) -> Iterator[Description]:
+        removed, like = set(fitted.removed), fitted.learned.get("like", {})
         for name, measure in fitted.learned["columns"].items():
-            yield [name], f"{'removed' if name in removed else 'kept'}: {_in_words(measure)}"
+            fate = (
+                "kept" if name not in removed else f"removed, like {quote(like[name])}" if name in like else "removed"
+            )
+            yield [name], f"{fate}: {_in_words(measure)}"
 
 
-def _in_words(measure: dict[str, Any] | None) -> str:
+def _ranked(measures: Measures) -> list[str]:
+    """Best first. Names break ties, so that neither rounding nor the order of the columns does."""
+    return sorted(measures, key=lambda name: (-round(measures[name]["score"], 10), name))
+
+
+def _in_words(measure: Measure | None) -> str:
     if measure is None:
         return "not scored"
     method = measure["method"]
@@ -106,7 +150,7 @@ def _sample(data: Data, rows: int, cells: int) -> Sample:
     return data.sample(min(rows, max(cells // len(data.columns), _FEWEST_SAMPLED)))
 
 
-def _associations(data: Data, method: str) -> Measures:
+def _associations(data: Data, method: str, binned: set[str]) -> Measures:
     sample = _sample(data, SAMPLE_ROWS, _SAMPLE_CELLS)
     n_classes = data.target.n_classes
     outcome = Outcome(sample.y, sample.weights, n_classes)
@@ -114,10 +158,12 @@ def _associations(data: Data, method: str) -> Measures:
     scales = {name: data.types[name].scale for name in data.columns}
     names = [name for name in scales if applies(method, levels=scales[name] == "unordered", n_classes=n_classes)]
 
-    def measure(name: str, x: Floats) -> dict[str, Any]:
+    def measure(name: str, x: Floats) -> Measure:
         chosen = auto_method(scales[name], n_classes) if method == "auto" else method
         # Ordered levels are numbers to a correlation, and groups to the other methods.
         grouped = data.types[name].kind in TEXTS and method in ("anova", "chi2", "iv")
+        if name in binned and not grouped and method in ("chi2", "iv"):
+            x, grouped = np.where(np.isnan(x), np.nan, np.unique(x, return_inverse=True)[1]), True
         statistic, score = outcome.associate(np.asarray(x, np.float64), chosen, grouped or scales[name] == "unordered")
         return {"method": chosen, "statistic": statistic, "score": score, "beats_chance": score > chance}
 
@@ -139,7 +185,7 @@ def _numbers(data: Data, names: Sequence[str]) -> list[Expr]:
 
 def _importances(data: Data) -> Measures:
     sample = _sample(data, _MODEL_ROWS, _MODEL_CELLS)
-    encoding = learn_encoding(sample, data.columns, recurring=True)
+    encoding = learn_encoding(sample, sorted(data.columns), recurring=True)
     x, types = model_matrix(sample, encoding), feature_types(encoding)
     found = held_out_importance(x, sample.y, sample.weights, types, data.target.n_classes, data.seed)
     return {

@@ -17,7 +17,11 @@ from treefeat.frames.values import label, to_plan_value
 from treefeat.steps.shared.order import GivenOrder, Order, describe_order, learn_order, rank, reading_in_order
 
 
-class Thermometer(ColumnStep):
+class Flags(Order):
+    flagged: list[int]  # positions among the levels
+
+
+class Thermometer(ColumnStep[Flags]):
     verb = "thermometer"
 
     order: GivenOrder | None
@@ -29,7 +33,7 @@ class Thermometer(ColumnStep):
     def reading(self, data: Data) -> Data:
         return reading_in_order(super().reading(data), self.order)
 
-    def fit_column(self, data: Data, name: str) -> Order:
+    def fit_column(self, data: Data, name: str) -> Flags:
         given = self.thresholds if isinstance(self.thresholds, tuple | None) else (self.thresholds,)
         order: Order
         if given is not None and self.order is None and data.types[name].kind in ORDERED | {"empty"}:
@@ -45,17 +49,17 @@ class Thermometer(ColumnStep):
         self._check_levels(name, len(chosen))
         wanted = set(chosen)
         flagged = [position for position, level in enumerate(order["levels"]) if level in wanted]
-        return order | {"flagged": flagged[self.drop_first :]}
+        return {**order, "flagged": flagged[self.drop_first :]}
 
     def _check_levels(self, name: str, count: int) -> None:
         check_columns(count, self.max_columns, f"Pass thresholds= for {quote(name)} or discretize it first")
 
-    def column_features(self, learned: Any, column: Column) -> Iterator[tuple[str, Expr, ColumnType]]:
+    def column_features(self, learned: Flags, column: Column) -> Iterator[tuple[str, Expr, ColumnType]]:
         ranks = column.plan.let(rank(column, learned)) if learned["closed"] else None
         for position in learned["flagged"]:
             level = learned["levels"][position]
             reached = column.at_least(level) if ranks is None else ranks > position
             yield f"ge_{label(level, column.type)}", column.plan.cast(reached, FLAG), FLAG
 
-    def describe_column(self, learned: Any, type: ColumnType) -> str:
+    def describe_column(self, learned: Flags, type: ColumnType) -> str:
         return describe_order(learned, type)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Callable, Sequence
-from typing import Annotated, Any
+from typing import Annotated, Any, TypedDict
 
 from treefeat.core.data import Data
 from treefeat.core.settings import Rule, in_order, plain
@@ -14,7 +14,10 @@ from treefeat.frames.plan import Expr
 from treefeat.frames.types import CODE, FLOAT, TEXT, TEXTS, ColumnType
 from treefeat.frames.values import label, to_plan_value
 
-Order = dict[str, Any]  # `levels` from low to high, and whether they are `closed` to any other value
+
+class Order(TypedDict):
+    levels: list[Any]  # from low to high
+    closed: bool  # to any other value
 
 
 def _levels(setting: str, order: Any) -> tuple[Any, ...]:

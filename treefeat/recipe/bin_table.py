@@ -1,0 +1,215 @@
+"""The tables of a chain's bins: a row per bin, a row per column, and a scorecard's points."""
+
+from __future__ import annotations
+
+import math
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from itertools import groupby, pairwise
+from typing import Any
+
+from treefeat.algorithms.evidence import separation
+from treefeat.core.statistics import Statistics
+from treefeat.core.step import FittedStep, flatten
+from treefeat.driver.replay import Replay
+from treefeat.errors import TreefeatError, listing, quote
+from treefeat.frames.frame import Frame, Query, Table
+from treefeat.frames.types import TIMES
+from treefeat.frames.values import label, to_python
+from treefeat.steps.discretize.binning import BinStatistics, bin_count, bin_labels, bin_members, bin_slot
+from treefeat.steps.discretize.step import Binned, binned_columns
+from treefeat.steps.scorecard import Scorecard
+
+_BY_CLASS = {"positives", "negatives", "positive_share", "negative_share"}
+_TRENDS: dict[tuple[bool, ...], str] = {
+    (): "flat",
+    (True,): "ascending",
+    (False,): "descending",
+    (True, False): "peak",
+    (False, True): "valley",
+}
+
+
+def chosen_bins(steps: Sequence[FittedStep], names: Sequence[str] = ()) -> list[Binned]:
+    """By the names of their sources or their outputs. By default, the last bins of every column."""
+    binned = binned_columns(steps)
+    by_source = {each.source: each for each in binned}
+    known = {each.output: each for each in binned} | by_source
+    if strays := [name for name in names if name not in known]:
+        raise TreefeatError(
+            f"this chain did not discretize a column {quote(strays[0])}. "
+            f"It discretized: {listing(by_source) or 'none'}."
+        )
+    if not binned:
+        raise TreefeatError("this chain did not discretize any column. Call discretize first.")
+    return [known[name] for name in names or by_source]
+
+
+def training_statistics(
+    steps: Sequence[FittedStep], source: Frame | None, chosen: Sequence[Binned]
+) -> list[BinStatistics | None]:
+    """Bins that were fitted with a target keep theirs. The others count the rows of the `source`, if there is one."""
+    counted: dict[str, BinStatistics] = {}
+    bare = sorted((each for each in chosen if "table" not in each.binning), key=lambda each: each.position)
+    for position, group in groupby(bare, lambda each: each.position) if source is not None else ():
+        assert source is not None
+        members, frame = list(group), Replay(flatten(steps)[:position])(source)
+        data = Statistics(frame, [each.source for each in members], "bin_table")
+        data = data.with_types({each.source: each.type for each in members})
+        slots = [bin_slot(data.column(each.source), each.binning) for each in members]
+        tables = data.query([Query({"count": data.plan.count()}, {"bin": slot}) for slot in slots])
+        for each, found in zip(members, tables, strict=True):
+            counts = dict(zip(found["bin"], found["count"], strict=True))
+            counted[each.output] = {"count": [counts.get(slot, 0) for slot in range(bin_count(each.binning) + 1)]}
+    return [each.binning.get("table") or counted.get(each.output) for each in chosen]
+
+
+def bin_table(steps: Sequence[FittedStep], source: Frame | None, names: str | Sequence[str] | None) -> Table:
+    """Given a bare name, the table has no `column` of its own."""
+    chosen = chosen_bins(steps, [names] if isinstance(names, str) else names or ())
+    # One column of a table has one type, so times have ends only among times of their own kind.
+    kinds = {
+        (each.type.kind, each.type.zone) if each.type.kind in TIMES else None
+        for each in chosen
+        if "edges" in each.binning
+    }
+    tables = [
+        {"column": [each.source] * len(rows["bin"])} | rows
+        for each, stats in zip(chosen, training_statistics(steps, source, chosen), strict=True)
+        for rows in [bin_rows(each, stats, with_times=len(kinds) == 1)]
+    ]
+    unused = {"column"} if isinstance(names, str) else set()
+    unused |= {"levels"} if not any(any(table["levels"]) for table in tables) else set()
+    unused |= {"weight"} if not any(is_weighted(each.fitted) for each in chosen) else set()
+    unused |= _BY_CLASS if not any("positives" in each.binning.get("table", ()) for each in chosen) else set()
+    table = stacked(tables)
+    for end in "left", "right":  # where no bin has one, the column still holds numbers
+        table[end] = [math.nan] * len(table[end]) if set(table[end]) <= {None} else table[end]
+    return {name: values for name, values in table.items() if name not in unused}
+
+
+def is_weighted(fitted: FittedStep) -> bool:
+    return fitted.step.weight is not None or getattr(fitted.step, "exposure", None) is not None
+
+
+def bin_rows(binned: Binned, stats: BinStatistics | None, *, with_times: bool = True) -> Table:
+    """Every column that `bin_table` can have. The last row is for missing values, if there were any."""
+    binning, size = binned.binning, bin_count(binned.binning)
+    known: dict[str, Any] = dict(stats or {})
+
+    def values(stat: str) -> list[Any]:
+        return [math.nan if value is None else value for value in known.get(stat, [None] * (size + 1))]
+
+    def shares(stat: str) -> list[float]:
+        whole = sum(values(stat))
+        return [value / whole if whole else math.nan for value in values(stat)]
+
+    left, right = _ends(binned) if with_times or binned.type.kind not in TIMES else ([None] * size,) * 2
+    members = [[label(each, binned.type) for each in group] for group in bin_members(binning)]
+    listed = "levels" in binning or "special_groups" in binning
+    table: Table = {
+        "bin": [*range(size), None],
+        "label": [*bin_labels(binning, binned.type)[:size], "missing"],
+        "left": [*left, None],
+        "right": [*right, None],
+        "count": values("count"),
+        "weight": values("weight"),
+        "share": shares("weight" if is_weighted(binned.fitted) and "weight" in known else "count"),
+        "positives": values("positives"),
+        "negatives": values("negatives"),
+        "positive_share": shares("positives"),
+        "negative_share": shares("negatives"),
+        **{stat: values(stat) for stat in ("target_mean", "woe", "iv")},
+        "levels": [*(group if listed and group else None for group in members), None],
+    }
+    return {name: column[: size + bool(stats and stats["count"][-1])] for name, column in table.items()}
+
+
+def _ends(binned: Binned) -> tuple[list[Any], list[Any]]:
+    """A special code on its own is both ends of its bin. Groups have no ends, nor have the outer bins of times."""
+    binning, timed = binned.binning, binned.type.kind in TIMES
+    if "edges" not in binning:
+        return [None] * bin_count(binning), [None] * bin_count(binning)
+
+    def shown(value: Any) -> Any:
+        return to_python(value, binned.type) if timed else float(value)
+
+    edges = [shown(edge) for edge in binning["edges"]]
+    codes = [shown(group[0]) if len(group) == 1 else None for group in bin_members(binning)[len(edges) + 1 :]]
+    return [None if timed else -math.inf, *edges, *codes], [*edges, None if timed else math.inf, *codes]
+
+
+def stacked(tables: Iterable[Table]) -> Table:
+    whole: Table = defaultdict(list)
+    for table in tables:
+        for name, values in table.items():
+            whole[name] += values
+    return dict(whole)
+
+
+def bin_summary(steps: Sequence[FittedStep]) -> Table:
+    rows = []
+    for each in chosen_bins(steps):
+        stats = each.binning.get("table")
+        if stats is None or "positives" not in stats:
+            continue
+        gini, ks = separation([stats["negatives"], stats["positives"]])
+        counts = [count for count in stats["count"] if count]
+        rows.append(
+            (each.source, len(counts), sum(stats["iv"]), gini, ks, _trend(each, stats), min(counts) / sum(counts))
+        )
+    if not rows:
+        raise TreefeatError(
+            "no column was discretized against two classes. Pass target= to discretize, and fit it again."
+        )
+    rows.sort(key=lambda row: -row[2])
+    return dict(
+        zip(
+            ("column", "bins", "iv", "gini", "ks", "trend", "smallest_share"),
+            map(list, zip(*rows, strict=True)),
+            strict=True,
+        )
+    )
+
+
+def _trend(binned: Binned, stats: BinStatistics) -> str:
+    """How the target's mean goes over the ordinary bins."""
+    if "edges" not in binned.binning:
+        return "levels"
+    means = [mean for mean in stats["target_mean"][: len(binned.binning["edges"]) + 1] if mean is not None]
+    turns = tuple(up for up, _ in groupby(b > a for a, b in pairwise(means) if a != b))
+    return _TRENDS.get(turns, "mixed")
+
+
+def last_scorecard(steps: Sequence[FittedStep]) -> tuple[int, FittedStep] | None:
+    """With its position among the flattened steps."""
+    return next(
+        (each for each in reversed(list(enumerate(flatten(steps)))) if isinstance(each[1].step, Scorecard)), None
+    )
+
+
+def points_table(steps: Sequence[FittedStep]) -> Table:
+    """A row for everything that a value can be, so that any row's score can be looked up."""
+    found = last_scorecard(steps)
+    if found is None:
+        raise TreefeatError("this chain has no scorecard. Call scorecard first.")
+    position, fitted = found
+    card, terms = fitted.step, fitted.learned["terms"]
+    assert isinstance(card, Scorecard)
+    tables = []
+    for each, term in zip(chosen_bins(flatten(steps)[:position], list(terms)), terms.values(), strict=True):
+        binning, size = each.binning, bin_count(each.binning)
+        *labels, other = bin_labels(binning, each.type)
+        woe = [*binning["table"]["woe"], 0.0]
+        table: Table = {
+            "column": [each.source] * (size + 2),
+            "bin": [*range(size), None, size],
+            "label": [*labels, "missing", other],
+            "count": [*binning["table"]["count"], 0],
+            "woe": woe,
+            "coefficient": [term["coefficient"]] * (size + 2),
+            "points": [card.points_for(term, value) for value in woe],
+        }
+        rows = [*range(size), *[size] * ("missing" not in binning), *[size + 1] * ("levels" in binning)]
+        tables.append({name: [values[row] for row in rows] for name, values in table.items()})
+    return stacked(tables)

@@ -1,0 +1,207 @@
+"""New rows in a chain's bins, beside the training rows."""
+
+from __future__ import annotations
+
+import datetime as dt
+import math
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
+from itertools import groupby
+from typing import Any, Literal, NamedTuple
+
+import numpy as np
+
+from treefeat.algorithms.arrays import Floats
+from treefeat.algorithms.evidence import is_shifted, stability
+from treefeat.core.statistics import Statistics
+from treefeat.core.step import FittedStep, flatten
+from treefeat.driver.replay import Replay
+from treefeat.errors import TreefeatError, listing, no_column, quote
+from treefeat.frames.frame import Frame, Query, Table
+from treefeat.frames.plan import Expr
+from treefeat.frames.types import DATES, FLOAT, INTEGER, NUMBERS, USABLE, ColumnType
+from treefeat.frames.values import DAY, to_python
+from treefeat.recipe.bin_table import chosen_bins, last_scorecard, stacked, training_statistics
+from treefeat.steps.discretize.binning import Binning, BinStatistics, bin_count, bin_labels, bin_slot
+
+Period = Literal["day", "week", "month", "quarter", "year"] | None
+
+_MONTHS = {"month": 1, "quarter": 3, "year": 12}
+_FIRST_MONDAY = 4  # days after the epoch
+_MOST_PERIODS = 5_000
+
+
+class _Watched(NamedTuple):
+    """A column that the first `position` steps make, with its bins and the step that counted their training rows."""
+
+    name: str
+    type: ColumnType
+    binning: Binning
+    training: BinStatistics
+    position: int
+    fitted: FittedStep
+
+
+class _Seen(NamedTuple):
+    """One period's rows in one column. Each array is laid out as `bin_slot` numbers the bins."""
+
+    period: Any
+    watched: _Watched
+    counts: Floats
+    mass: Floats  # the counts, shared out by any weights
+    means: Floats
+
+
+def monitor(
+    steps: Sequence[FittedStep], source: Frame | None, new: Frame, by: str | None, period: Period, summary: bool
+) -> Table:
+    if period is not None and by is None:
+        raise TreefeatError("period= cuts a column of dates. Name that column in by=.")
+    steps = flatten(steps)
+    made = {name for each in steps for name in each.outputs if name not in each.inputs}
+    new = new.select([name for name in new.names if name not in made])
+    seen: list[_Seen] = []
+    for position, group in groupby(_watched(steps, source, new), lambda each: each.position):
+        watched = list(group)
+        step = watched[0].fitted.step
+        wanted = {by, step.target, step.weight, getattr(step, "exposure", None), *(each.name for each in watched)}
+        before = [replace(each, removed=tuple(n for n in each.removed if n not in wanted)) for each in steps[:position]]
+        seen += _count(Replay(before)(new), watched, by, period)
+    if not seen:
+        raise TreefeatError("the new frame has no rows. Pass one that has some.")
+    seen.sort(key=lambda each: (each.period is None, each.period))
+    table = stacked(map(_summary if summary else _by_bin, seen))
+    return {name: values for name, values in table.items() if by is not None or name != "period"}
+
+
+def _watched(steps: Sequence[FittedStep], source: Frame | None, new: Frame) -> Iterator[_Watched]:
+    """A scorecard's columns and its score. Without one, all binned columns but those that replay can do without."""
+    if card := last_scorecard(steps):
+        chosen = chosen_bins(steps[: card[0]], list(card[1].learned["terms"]))
+    else:
+        lacking = {name for each in steps for name in each.removed}.difference(*(each.inputs for each in steps))
+        chosen = [each for each in chosen_bins(steps) if each.source in new or each.output not in lacking]
+    chosen.sort(key=lambda each: each.position)
+    for each, training in zip(chosen, training_statistics(steps, source, chosen), strict=True):
+        if training is None:
+            raise TreefeatError(
+                f"the recipe holds no training counts for {quote(each.source)}, which was discretized without a "
+                "target. Pass target= to discretize, or call monitor on the training frame."
+            )
+        yield _Watched(each.source, each.type, each.binning, training, each.position, each.fitted)
+    if card:
+        position, fitted = card
+        bands = fitted.learned["bands"]
+        yield _Watched(next(iter(fitted.outputs)), FLOAT, bands, bands["table"], position + 1, fitted)
+
+
+def _count(frame: Frame, watched: Sequence[_Watched], by: str | None, period: Period) -> Iterator[_Seen]:
+    fitted = watched[0].fitted
+    roles = fitted.step.target, fitted.step.weight, getattr(fitted.step, "exposure", None)
+    target, weight, exposure = (name if name in frame else None for name in roles)
+    if by is not None and by not in frame:
+        raise no_column(by, frame.names)
+    others = [name for name in (by, target, weight, exposure) if name is not None]
+    data = Statistics(frame, [*(each.name for each in watched), *others], "monitor")
+    data = data.with_types({each.name: each.type for each in watched}).expecting(
+        filter(None, [weight, exposure]), NUMBERS
+    )
+    plan = data.plan
+    w = plan.lit(1.0, FLOAT) if weight is None else data.column(weight).number
+    stats = {"count": plan.count(), "mass": plan.count() if weight is None else w.sum()}
+    if target and fitted.target and fitted.target.n_classes <= 2 and exposure == roles[2]:
+        y = _outcome(data, fitted)
+        at_risk = w if exposure is None else w * data.column(exposure).number
+        stats |= {"sum": plan.when(at_risk > 0, y * w).sum(), "known": plan.when(y.is_not_null(), at_risk).sum()}
+    keys, shown = _periods(data, by, period)
+    queries = [Query(stats, keys | {"bin": bin_slot(data.column(each.name), each.binning)}) for each in watched]
+    for each, table in zip(watched, data.query(queries), strict=True):
+        found = table.get("period", [None] * len(table["bin"]))
+        rows = {key: row for row, key in enumerate(dict.fromkeys(found))}
+        if len(rows) > _MOST_PERIODS:
+            raise TreefeatError(
+                f"by={quote(by)} makes {len(rows):,} periods, and the limit is {_MOST_PERIODS:,}. Use fewer."
+            )
+        totals = np.zeros((4, len(rows), bin_count(each.binning) + 2))
+        for values, name in zip(totals, stats, strict=False):
+            values[[rows[key] for key in found], table["bin"]] = [value or 0 for value in table[name]]
+        for key, (counts, mass, sums, known) in zip(rows, totals.swapaxes(0, 1), strict=True):
+            means = sums / np.where(known > 0, known, np.nan)
+            yield _Seen(None if key is None else shown(key), each, counts, _shared_out(counts, mass), means)
+
+
+def _outcome(data: Statistics, fitted: FittedStep) -> Expr:
+    """The target as in training. Rows whose outcome is not known yet hold a missing value."""
+    about = fitted.target
+    assert about is not None
+    labelled = any(isinstance(each, str) for each in about.classes)
+    data = data.with_types({about.name: ColumnType("category") if labelled else FLOAT})
+    column = data.column(about.name)
+    if not about.classes:
+        return column.number
+    code = column.code(about.classes)
+    problem = f"holds a class other than {listing(map(quote, about.labels))}. Make unknown outcomes missing."
+    return data.plan.let(column.checked(data.plan.cast(code, FLOAT), code.is_null() & ~column.missing, problem))
+
+
+def _periods(data: Statistics, by: str | None, period: Period) -> tuple[dict[str, Expr], Callable[[Any], Any]]:
+    """What to group the rows by, and how to show each of its values: a period goes by its first day."""
+    if by is None:
+        return {}, str
+    data = data.with_dates([by])
+    if data.types[by].kind not in DATES and period is None:
+        data.expect(by, USABLE)
+        return {"period": data.column(by).values}, lambda value: to_python(value, data.types[by])
+    data.expect(by, DATES)
+    plan = data.plan
+    day = plan.let(plan.cast(data.column(by).wall // DAY, INTEGER))
+    if period in ("day", "week"):
+        first = day if period == "day" else day - (day - _FIRST_MONDAY) % 7
+        return {"period": first}, lambda value: to_python(value * DAY, ColumnType("date"))
+    year, month = (plan.cast(plan.calendar(day, part), INTEGER) for part in ("year", "month"))
+    first = year * 12 + (month - 1) - (month - 1) % _MONTHS[period or "month"]
+    return {"period": first}, lambda value: dt.date(value // 12, value % 12 + 1, 1)
+
+
+def _shared_out(counts: Floats, weights: Floats) -> Floats:
+    return weights * (counts.sum() / weights.sum()) if weights.sum() > 0 else counts
+
+
+def _training_mass(watched: _Watched) -> Floats:
+    """Weights say whom the training rows stand for. An exposure does not, so with one the rows are counted."""
+    step, training = watched.fitted.step, watched.training
+    counts = np.array([*training["count"], 0], np.float64)
+    weighted = step.weight is not None and getattr(step, "exposure", None) is None and "weight" in training
+    return _shared_out(counts, np.array([*training["weight"], 0.0])) if weighted else counts
+
+
+def _by_bin(seen: _Seen) -> Table:
+    watched, size = seen.watched, bin_count(seen.watched.binning)
+    before, (*labels, other) = _training_mass(watched), bin_labels(watched.binning, watched.type)
+    training_means = [*watched.training.get("target_mean", [None] * (size + 1)), None]
+    terms = stability(before, seen.mass)
+    table: Table = {
+        "period": [seen.period] * (size + 2),
+        "column": [watched.name] * (size + 2),
+        "bin": [*range(size), None, size],
+        "label": [*labels, "missing", other],
+        "count": seen.counts.astype(int).tolist(),
+        "share": (seen.mass / seen.mass.sum()).tolist(),
+        "training_share": (before / before.sum()).tolist(),
+        "target_mean": seen.means.tolist(),
+        "training_mean": [math.nan if mean is None else mean for mean in training_means],
+        "psi": terms.tolist(),
+    }
+    rows = [row for row in range(size + 2) if row < size or before[row] or seen.counts[row]]
+    return {name: [values[row] for row in rows] for name, values in table.items()}
+
+
+def _summary(seen: _Seen) -> Table:
+    before = _training_mass(seen.watched)
+    return {
+        "period": [seen.period],
+        "column": [seen.watched.name],
+        "rows": [int(seen.counts.sum())],
+        "psi": [float(stability(before, seen.mass).sum())],
+        "verdict": ["shifted" if is_shifted(before, seen.mass) else "ok"],
+    }
