@@ -152,7 +152,7 @@ def test_a_new_level_stays_a_new_level_for_later_steps(make, output):
     )
     recipe = train.tf.target_encode("k_bin_from_y", target="y").tf.count_encode("k_bin_from_y").tf.recipe()
     _, *made = columns(make({"k": ["z", None]}).tf.apply(recipe)).values()
-    assert made == [[2 if output == "index" else "other", None], [pytest.approx(2.5), None], [0, None]]
+    assert made == [[2 if output == "index" else "unseen", None], [pytest.approx(2.5), None], [0, None]]
 
 
 @pytest.mark.parametrize("method", ["uniform", "quantile", "tree", "chimerge", "optimal"])
@@ -279,7 +279,7 @@ def test_levels_are_grouped_by_target_rate(make):
     result = frame.tf.discretize("k", 2, method="optimal", target="y", output="label")
     assert columns(result)["k_bin_from_y"][:4] == ["a, c", "b, d", "a, c", "b, d"]
     assert columns(result.tf.bin_table("k"))["target_mean"] == pytest.approx([1.05, 9.05])
-    assert columns(make({"k": ["z"]}).tf.apply(result.tf.recipe()))["k_bin_from_y"] == ["other"]
+    assert columns(make({"k": ["z"]}).tf.apply(result.tf.recipe()))["k_bin_from_y"] == ["unseen"]
 
 
 @pytest.mark.parametrize("spell", [lambda day: day, str])

@@ -6,6 +6,7 @@ import numpy as np
 import polars as pl
 import pytest
 from scipy.optimize import minimize
+from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import roc_auc_score
 from sklearn.model_selection import KFold
 
@@ -13,6 +14,7 @@ import treefeat
 from tests.datasets import credit
 from tests.frames import assert_same, columns, names, score
 from treefeat import Recipe, TreefeatError, TreefeatWarning
+from treefeat.algorithms.logistic import logistic_regression
 
 INPUTS = ["Seniority", "Home", "Records", "Income", "Amount"]
 BINS = {"method": "optimal", "target": "Status", "positive": "bad", "monotonic": "best"}
@@ -47,6 +49,16 @@ def test_the_score_is_the_most_likely_log_odds_on_its_scale(make):
     y, w = (rows["Status"] == "bad").to_numpy(), rows["w"].to_numpy()
     best = minimize(lambda beta: w @ (np.logaddexp(0, x @ beta) - y * (x @ beta)), np.zeros(6)).x
     assert rows[SCORE].to_numpy() == pytest.approx(500 + 30 * np.log2(np.exp(-x @ best) / 4), abs=0.01)
+
+
+@pytest.mark.parametrize(("rows", "intercept", "slope"), [(50, 0, 1), (150_000, -3, 1), (3000, -12, 5), (200, 0, 1e6)])
+def test_the_regression_is_scikit_learns(rows, intercept, slope):
+    rng = np.random.default_rng(0)
+    x, w = rng.normal(size=(3, rows)), rng.uniform(0, 2, rows)
+    x[2] = x[1]
+    y = intercept + slope * x[0] + x[1] + rng.logistic(size=rows) > 0
+    model = LogisticRegression(C=0.5, tol=1e-10, solver="newton-cholesky").fit(x.T, y, w)
+    assert logistic_regression(x, y * 1.0, w, 2.0) == pytest.approx([*model.intercept_, *model.coef_[0]], abs=1e-6)
 
 
 @pytest.mark.parametrize("rounding", [False, True])
@@ -161,7 +173,7 @@ def test_monitoring_by_period(make):
         (dt.date(2024, 1, 1), "b", 0.5, 0, 0.5),
         (dt.date(2024, 2, 1), "a", 0.8, None, 0),
         (dt.date(2024, 2, 1), "b", 0.1, None, 0.5),
-        (dt.date(2024, 2, 1), "other", 0.1, None, None),
+        (dt.date(2024, 2, 1), "unseen", 0.1, None, None),
     ]
     psi = 0.3 * math.log(0.8 / 0.5) - 0.4 * math.log(0.1 / 0.5) + 0.1 * math.log(0.1 / 0.0005)
     summary = columns(recipe.monitor(new, by="day", summary=True))

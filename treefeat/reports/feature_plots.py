@@ -113,7 +113,11 @@ def _spread_out(ax: Axes, x: Floats) -> None:
     if low > 0:
         ax.set_xscale("log")
     else:  # even around 0, and logarithmic beyond the small values
-        ax.set_xscale("symlog", linthresh=10 ** np.floor(np.log10(np.quantile(np.abs(x[x != 0]), 0.1))), linscale=0.5)
+        small = 10 ** np.floor(np.log10(np.quantile(np.abs(x[x != 0]), 0.1)))
+        ax.set_xscale("symlog", linthresh=small, linscale=0.7)
+        ax.autoscale_view()
+        left, right = ax.get_xlim()
+        ax.set_xticks([tick for tick in ax.get_xticks() if left <= tick <= right and not 0 < abs(tick) < 0.99 * small])
     ax.xaxis.set_major_formatter(lambda value, _: f"{value:,.10g}" if 1e-4 < abs(value) < 1e7 else f"{value:.0g}")
     ax.xaxis.set_minor_formatter(NullFormatter())
     ax.autoscale_view()

@@ -11,6 +11,7 @@ import numpy as np
 
 from treefeat.algorithms.arrays import Floats
 from treefeat.algorithms.edges import quantile_edges
+from treefeat.algorithms.logistic import logistic_regression
 from treefeat.core.data import SAMPLE_ROWS, Data, Offer, Sample
 from treefeat.core.settings import Amount, Name, Positive, Whole
 from treefeat.core.step import Description, Feature, FittedStep, Read, Step
@@ -119,12 +120,16 @@ class Scorecard(Step[Card]):
                 f"when {quote(self.sources[mixed[0]])} was discretized. Give both steps the same positive=."
             )
         sample = data.sample(min(SAMPLE_ROWS, max(_SAMPLE_CELLS // len(names), _FEWEST_SAMPLED)))
-        x = np.nan_to_num(sample.matrix([sample.data.column(name).number for name in names], np.float64), copy=False)
-        intercept, coefficients = _logistic(x, sample.labels, sample.weights, self.penalty)
-        base = (self.offset - self.factor * intercept) / len(names)
+        if not np.ptp(sample.y):
+            raise TreefeatError("the rows that have some weight hold only one class. Pass rows of both.")
         ranges = data.finite_summary({name: data.column(name).number for name in names}, ["min", "max"])
+        varying = sorted(name for name, (low, high) in ranges.items() if low != high)  # the others get no say
+        columns = sample.arrays([sample.data.column(name).number.fill_null(0.0) for name in varying])
+        intercept, *found = logistic_regression(columns, sample.y, sample.weights, self.penalty).tolist()
+        coefficients = dict.fromkeys(names, 0.0) | dict(zip(varying, found, strict=True))
+        base = (self.offset - self.factor * intercept) / len(names)
         terms: dict[str, Term] = {}
-        for name, coefficient in zip(names, coefficients.tolist(), strict=True):
+        for name, coefficient in coefficients.items():
             term = Term(
                 source=self.sources[name],
                 coefficient=coefficient,
@@ -183,23 +188,6 @@ class Scorecard(Step[Card]):
     def describe(self, fitted: FittedStep[Card]) -> Iterator[Description]:
         for name, term in fitted.learned["terms"].items():
             yield [name], f"coefficient {term['coefficient']:.4g}, at most {term['best']:.4g} points"
-
-
-def _logistic(x: Floats, y: Any, weights: Floats | None, penalty: float) -> tuple[float, Floats]:
-    """The intercept and the coefficients. A column that does not vary gets 0."""
-    from sklearn.linear_model import LogisticRegression
-
-    if y.min() == y.max():
-        raise TreefeatError("the rows that have some weight hold only one class. Pass rows of both.")
-    varying, coefficients = x.min(axis=0) < x.max(axis=0), np.zeros(x.shape[1])
-    if not varying.any():
-        rate = np.average(y, weights=weights)
-        return math.log(rate / (1 - rate)), coefficients
-    # A trace of a penalty keeps copies of a column from making the problem singular.
-    model = LogisticRegression(C=1 / max(penalty, 1e-6), solver="newton-cholesky", tol=1e-9)
-    model.fit(x if varying.all() else x[:, varying], y, weights)
-    coefficients[varying] = model.coef_[0]
-    return float(model.intercept_[0]), coefficients
 
 
 def _costliest(plan: Plan, costs: Sequence[Expr], count: int) -> Iterator[Expr]:

@@ -13,7 +13,7 @@ from treefeat.frames.plan import Expr
 from treefeat.frames.types import CODE, FLOAT, ColumnType
 from treefeat.frames.values import label
 
-OTHER = "other"  # the label of the levels that training lacked
+_UNSEEN = "unseen"  # the label of the levels that training lacked. Loan data often has a level "other".
 _MOST_DESCRIBED = 60  # bins of a column, and levels of a bin
 
 
@@ -93,7 +93,7 @@ def bin_members(binning: Binning) -> list[list[Any]]:
 def bin_labels(binning: Binning, type: ColumnType) -> list[str]:
     """A distinct label for each bin, and last for new levels."""
     labels = [listing(label(each, type) for each in members) for members in bin_members(binning)]
-    return distinct([*_completed(labels, binning, type), OTHER])
+    return distinct([*_completed(labels, binning, type), _UNSEEN])
 
 
 def describe_bins(binning: Binning, type: ColumnType) -> str:

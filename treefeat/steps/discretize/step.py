@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import fields
-from typing import Literal, NamedTuple
+from typing import Literal, NamedTuple, cast
 
 from treefeat.algorithms.arrays import Floats, Indices
 from treefeat.core.data import Data
@@ -108,7 +108,7 @@ class Discretize(ColumnStep[Binning]):
         return learned
 
     def _said(self, name: str) -> by_hand.Said:
-        bins: Bins = for_column(self.bins, name, BINS)
+        bins = cast(Bins, for_column(self.bins, name, BINS))
         special = for_column(self.special, name, ())
         return by_hand.Said(name, bins, special, for_column(self.missing, name, "separate"))
 
