@@ -14,10 +14,12 @@ from treefeat.core.data import Context, Data, Offer
 from treefeat.core.roles import Roles
 from treefeat.core.step import FittedStep, Search, flatten
 from treefeat.driver.replay import Replay
+from treefeat.driver.tables import with_tables
 from treefeat.errors import TreefeatError, quote
 from treefeat.evaluation.refitting import refit_step
 from treefeat.evaluation.rows import ScoredRows, scopes_in_time
 from treefeat.frames.frame import EagerFrame, Frame
+from treefeat.frames.past.spans import Span
 from treefeat.modelling.folds import set_aside
 
 Path = tuple[Hashable, ...]  # equal where fitting gives the same result
@@ -102,7 +104,24 @@ class FoldFrames:
         return Refitted([], self.source(self.parts(job.aside).train))
 
     def _next(self, job: Job, position: int, state: Refitted) -> Refitted:
-        return Refitted(*refit_step(job.steps, position, state.frame, state.steps, self._context(job), job.draw))
+        source, groups, frame = self.rows.experiment.source, self.rows.experiment.roles.groups, state.frame
+        learns = job.steps[position].target is not None
+        lent = groups if groups and learns and groups in source and groups not in frame else None
+        if lent:  # inner folds need the groups, even once a step has dropped them
+            frame = frame.collect().with_column(lent, self._start(job).frame.collect().series(lent))
+        steps, frame = refit_step(job.steps, position, frame, state.steps, self._context(job), job.draw)
+        self._check_horizon(steps[-1])
+        added = with_tables(steps[len(state.steps) :], {}, complete=True)  # a hole in the past is no stale table
+        return Refitted([*state.steps, *added], frame.select([n for n in frame.names if n != lent]) if lent else frame)
+
+    def _check_horizon(self, fitted: FittedStep) -> None:
+        target, asked = self.rows.experiment.target.name, self.rows.experiment.options.gap
+        for gap in (scope.gaps[target] for scope in scopes_in_time([fitted]) if target in scope.gaps):
+            if Span.of(gap).longest < Span.of(asked).shortest:
+                raise TreefeatError(
+                    f"{fitted.step.verb} reads {quote(target)} with a gap of {quote(gap)}, so it would know more than "
+                    f"a forecast with gap={quote(asked)} can. Build the chain with that gap."
+                )
 
     def _context(self, job: Job) -> Context:
         """Steps that read earlier rows get them all, since a row sees only those that precede it by the gap."""
@@ -111,7 +130,7 @@ class FoldFrames:
         if not scopes_in_time(job.steps):
             return Context(experiment.hidden, roles=roles)
         roles = Roles(target=experiment.target.name, groups=roles.groups, gap=experiment.options.gap)
-        return Context(experiment.hidden, roles=roles)
+        return Context(experiment.hidden, roles=roles, past=experiment.source)
 
     def _path(self, job: Job) -> Path:
         """A step that chooses which columns stay spares those that later steps name, so it depends on them too."""

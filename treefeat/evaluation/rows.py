@@ -14,6 +14,7 @@ from treefeat.errors import TreefeatError, listing, quote
 from treefeat.evaluation.experiment import Experiment
 from treefeat.evaluation.source import as_held, with_made
 from treefeat.frames.hidden_dates import index_dates
+from treefeat.frames.past.spans import Span
 from treefeat.frames.types import NUMBERS, USABLE
 from treefeat.modelling.folds import Gap, given_folds, sample_for_folds
 
@@ -34,16 +35,14 @@ class ScoredRows:
             experiment.history.steps,
         )
         scopes = [scope for each in sets for scope in scopes_in_time(each)]
-        time, gaps = self._time(scopes), self._gaps(scopes)
+        time, gap = self._time(scopes), self._gap(scopes)
         named = [name for name in (time, roles.groups, options.offset, roles.weight, roles.exposure) if name]
         frame = with_made(source, steps, named, dates=time is not False)
         usable = [name for name in frame.names if frame.type(name).kind in USABLE]
         features = [name for name in usable if name in source and name not in experiment.hidden]
         also = [*usable, *(name for name in named if name != time or name not in index_dates(frame))]
         data = as_held(Data(Offer(frame, roles), "evaluate", features, also, options.seed), steps)
-        sample, splitter = sample_for_folds(
-            data, source.height, time=time, groups=roles.groups, gap=next(iter(gaps), None)
-        )
+        sample, splitter = sample_for_folds(data, source.height, time=time, groups=roles.groups, gap=gap)
         if options.gap and not splitter.clock:
             raise TreefeatError("gap= is for folds that go forward in time. Pass time= too, and a number as cv=.")
         offsets = self._offsets(sample)
@@ -51,7 +50,7 @@ class ScoredRows:
         self.positions = np.arange(source.height)[sample.kept][kept]  # in the source
         self.y, self.offsets = sample.labels[kept], offsets[kept]
         self.weights = None if sample.weights is None else sample.weights[kept]
-        self.splitter = splitter.take(kept).with_longest(gaps)
+        self.splitter = splitter.take(kept)
         self.folds, self.split = self._folds()
 
     def _time(self, scopes: Sequence[Scope]) -> str | Literal[False] | None:
@@ -70,10 +69,11 @@ class ScoredRows:
             )
         return clocks[0]
 
-    def _gaps(self, scopes: Sequence[Scope]) -> list[Gap]:
-        """The horizon that was named, else those at which the steps read the target."""
+    def _gap(self, scopes: Sequence[Scope]) -> Gap:
+        """The horizon that was named, else the longest at which a step reads the target."""
         roles, target = self.experiment.roles, self.experiment.target.name
-        return [roles.gap] if roles.gap is not None else [gap for each in scopes if (gap := each.gaps.get(target))]
+        gaps = [scope.gaps.get(target) for scope in scopes] if roles.gap is None else [roles.gap]
+        return max(gaps, key=lambda gap: Span.of(gap).longest, default=None)
 
     def _offsets(self, sample: Sample) -> Floats:
         name, target = self.experiment.options.offset, self.experiment.target

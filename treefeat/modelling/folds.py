@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import Any, Literal, NamedTuple
 
@@ -14,8 +14,9 @@ from treefeat.algorithms.copies import find_copies
 from treefeat.algorithms.edges import quantile_edges
 from treefeat.core.data import Data, Sample
 from treefeat.errors import TreefeatError, quote
-from treefeat.frames.types import TEXTS, TIMES
-from treefeat.frames.values import UNITS, number_text, parse_duration
+from treefeat.frames.past.spans import check_units, earlier_times
+from treefeat.frames.types import TEXTS
+from treefeat.frames.values import number_text
 from treefeat.modelling.clock import Clock, find_clock, named_clock, sample_index
 
 Gap = float | str | None
@@ -47,10 +48,6 @@ class Splitter:
             groups=self.groups and self.groups._replace(codes=self.groups.codes[rows]),
             copies=None if self.copies is None else self.copies[rows],
         )
-
-    def with_longest(self, gaps: Sequence[Gap]) -> Splitter:
-        clock = self.clock
-        return replace(self, gap=min(gaps, key=lambda gap: _before(0.0, gap, clock))) if clock and gaps else self
 
     @property
     def units(self) -> Indices | None:
@@ -89,6 +86,7 @@ class Splitter:
 
     def _forward(self, clock: Clock, count: int, seed: int, start: float | None) -> list[Fold]:
         """Each fold tests one stretch of time, and trains on the rows that its first moment may see."""
+        check_units("gap", self.gap, clock.name, clock.type)
         times, ordered = clock.times, np.sort(clock.times[self.timed])
         later = ordered[int((start or 0) * len(ordered)) :]
         edges = [*later[:1], *quantile_edges(later, count)] if start else quantile_edges(later, count + 1)
@@ -98,10 +96,10 @@ class Splitter:
             )
         stretch = np.where(self.timed, np.searchsorted(edges, times, "right"), 0)
         folds = []
-        for number in range(1, len(edges) + 1):
+        for number in np.unique(stretch[stretch > 0]).tolist():
             test = stretch == number
-            first = times[test].min(initial=np.inf)
-            train = self.timed & (times < first) & (times <= _before(first, self.gap, clock))
+            first = times[test].min(keepdims=True)
+            train = self.timed & (times < first) & (times <= earlier_times(first, self.gap, clock.type))
             if self.groups:
                 train, test = _parted(train, test, self.groups.codes, count, number, seed)
             if train.sum() > 1 and test.any():
@@ -159,18 +157,6 @@ def _numbers_first(sample: Sample) -> Iterator[Floats]:
     types = sample.data.types
     for name in sorted(sample.data.columns, key=lambda name: (types[name].kind != "float", types[name].kind in TEXTS)):
         yield _values(sample, name)
-
-
-def _before(moment: float, gap: Gap, clock: Clock) -> float:
-    if not gap:
-        return moment
-    if isinstance(gap, str) != (clock.type.kind in TIMES):
-        wanted = "a number" if isinstance(gap, str) else 'a duration such as "14d"'
-        raise TreefeatError(f"column {quote(clock.name)} holds {clock.type}, so gap={quote(gap)} must be {wanted}.")
-    if isinstance(gap, str):
-        count, unit = parse_duration(gap)
-        return moment - count * UNITS[unit]
-    return moment - gap
 
 
 def _parted(train: Any, test: Any, codes: Indices, count: int, number: int, seed: int) -> tuple[Any, Any]:
