@@ -13,7 +13,7 @@ from sklearn.ensemble import GradientBoostingClassifier, HistGradientBoostingCla
 from sklearn.impute import SimpleImputer
 from sklearn.linear_model import LinearRegression, LogisticRegression, PoissonRegressor
 from sklearn.metrics import make_scorer, recall_score, roc_auc_score
-from sklearn.model_selection import GridSearchCV, KFold, StratifiedKFold, cross_val_score
+from sklearn.model_selection import FixedThresholdClassifier, GridSearchCV, KFold, StratifiedKFold, cross_val_score
 from sklearn.naive_bayes import GaussianNB
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
@@ -78,6 +78,12 @@ def test_other_settings_that_name_a_class(model, positive):
     frame, recall = labelled(2, 1), make_scorer(recall_score, pos_label=1)
     assert raw(frame, model, "accuracy", positive=positive) == reference(model, frame, "accuracy")
     assert raw(frame, model, recall, positive=positive) == reference(model, frame, recall)
+
+
+def test_a_threshold_decides_the_class_but_not_the_probability():
+    frame, model = labelled(0, 1), FixedThresholdClassifier(GaussianNB(), threshold=0.1)
+    report = frame.tf.evaluate("y", model=model, cv=CV, scoring=["accuracy", "f1", "log_loss"])
+    assert report["mean"].to_list() == [reference(model, frame, each) for each in ("accuracy", "f1", "neg_log_loss")]
 
 
 def test_a_weight_for_no_class_is_refused():

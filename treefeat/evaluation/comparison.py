@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -16,6 +17,7 @@ from treefeat.evaluation.experiment import Experiment
 from treefeat.evaluation.feature_sets import Steps
 from treefeat.evaluation.fitted_fold import FittedFold
 from treefeat.frames.frame import Table
+from treefeat.modelling.estimators import has_threshold
 from treefeat.modelling.metrics import Metric, named_metrics
 from treefeat.modelling.models import gives_probabilities, named_models
 
@@ -26,11 +28,16 @@ def compare_feature_sets(experiment: Experiment, sets: Mapping[str, Steps], mode
     models, metrics = named_models(model), named_metrics(scoring, experiment.target)
     undefined = undefined_scores(experiment, models, metrics, refuse=scoring is not None)
     validation = CrossValidation(experiment, sets, models, metrics)
+    deciding = {name for name, each in models.items() if has_threshold(each)}
 
     def score(fitted: FittedFold) -> dict[tuple[str, str], float]:
-        predicted = {name: fitted.predict(name) for name in fitted.models}
-        pairs = [(name, metric) for name in predicted for metric in metrics if (name, metric) not in undefined]
-        return {(name, metric): metrics[metric].score(fitted.test, predicted[name]) for name, metric in pairs}
+        predict = cache(fitted.predict)
+        return {
+            (name, key): metric.score(fitted.test, predict(name, decided=metric.of_decisions and name in deciding))
+            for name in fitted.models
+            for key, metric in metrics.items()
+            if (name, key) not in undefined
+        }
 
     scores = validation.each(score, "evaluate")
     table: Table = defaultdict(list)

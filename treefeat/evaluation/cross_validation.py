@@ -115,7 +115,7 @@ def _in_threads(run: Callable[[Any], T], tasks: Sequence[Any], workers: int, thr
         set_config(**config)
 
     # Libraries change the warning filters for a moment, and threads can restore them in the wrong order.
-    with warnings.catch_warnings(), controller.select(user_api="blas").limit(limits=threads):
+    with warnings.catch_warnings(), controller.limit(limits=threads):
         pool = ThreadPoolExecutor(workers, initializer=start)
         try:
             yield from pool.map(run, tasks)

@@ -27,16 +27,21 @@ class Draw(Protocol):
     names: list[str]
     test: Examples
 
-    def predict(self, model: str, shuffled: Collection[str], order: Indices | None) -> Floats: ...
+    def predict(self, model: str, shuffled: Collection[str], order: Indices | None, decided: bool) -> Floats: ...
 
 
 class FittedFold:
     def __init__(self, draws: Sequence[Draw]) -> None:
         self._draws, self.models, self.test = draws, draws[0].names, draws[0].test
 
-    def predict(self, model: str, shuffled: Collection[str] = (), order: Indices | None = None) -> Floats:
-        """For the test rows, on the target's own scale. Any `shuffled` features are first put in `order`."""
-        return np.mean([draw.predict(model, shuffled, order) for draw in self._draws], axis=0)
+    def predict(
+        self, model: str, shuffled: Collection[str] = (), order: Indices | None = None, *, decided: bool = False
+    ) -> Floats:
+        """For the test rows, on the target's own scale. Any `shuffled` features are first put in `order`.
+
+        With `decided`, the class that the model predicts comes first, even if it is not the likeliest.
+        """
+        return np.mean([draw.predict(model, shuffled, order, decided) for draw in self._draws], axis=0)
 
 
 def _examples(frames: FoldFrames, x: Matrix, part: Indices, offsets: Floats | None = None) -> Examples:
@@ -64,14 +69,16 @@ class OnFeatures:
         self._offset = 0.0 if taken is None else taken[parts.test]
         self._models = {name: trainer.fit(each, self._encoding, train, held) for name, each in models.items()}
         to_calibrate = self._models if options.calibrate else {}
-        self._calibrations = {name: calibration(predict(held.x), held) for name, predict in to_calibrate.items()}
+        self._calibrations = {name: calibration(each.predict(held.x), held) for name, each in to_calibrate.items()}
 
-    def predict(self, model: str, shuffled: Collection[str], order: Indices | None) -> Floats:
-        x = self.test.x
+    def predict(self, model: str, shuffled: Collection[str], order: Indices | None, decided: bool) -> Floats:
+        x, trained = self.test.x, self._models[model]
         if positions := [position for position, name in enumerate(self._encoding) if name in shuffled]:
             x = x.copy()
             x[:, positions] = x[:, positions][order]
-        predicted = self._models[model](x)
+        if decided and trained.decide:
+            return trained.decide(x)
+        predicted = trained.predict(x)
         return self._calibrations[model](predicted) if self._calibrations else predicted + self._offset
 
 
@@ -116,7 +123,7 @@ class OwnModel:
             held = _examples(frames, self.test.x[:0], parts.aside)
             self._calibration = calibration(self._predicted(before(frames.source(parts.aside)).collect()), held)
 
-    def predict(self, model: str, shuffled: Collection[str], order: Indices | None) -> Floats:
+    def predict(self, model: str, shuffled: Collection[str], order: Indices | None, decided: bool) -> Floats:
         frame = self._frame
         for name in shuffled:
             if name in frame and order is not None:

@@ -107,4 +107,14 @@ def class_scores(model: Any, train: Any, classes: int) -> Callable[[Any], Floats
             return expit(np.column_stack([-margins, margins]) if margins.ndim == 1 else margins)
 
         return squashed
+    return decisions(model, classes)
+
+
+def has_threshold(model: Any) -> bool:
+    """Whether it may predict another class than the likeliest, as `TunedThresholdClassifierCV` does."""
+    return any("ThresholdClassifier" in type(part).__name__ for part in parts(model).values())
+
+
+def decisions(model: Any, classes: int) -> Callable[[Any], Floats]:
+    """A column for each class, with 1 for the one that is predicted."""
     return lambda x: np.eye(classes)[np.ravel(model.predict(x)).astype(np.intp)]

@@ -20,6 +20,7 @@ class Metric(NamedTuple):
     score: Callable[[Examples, Floats], float]  # of the test rows and their predictions; NaN if undefined
     higher_is_better: bool = True
     needs_probabilities: bool = False  # a ranking of the rows is not enough
+    of_decisions: bool = False  # it looks only at which class comes first
     poisson: bool = False  # it judges counts, and needs predictions above 0
 
 
@@ -88,7 +89,7 @@ REGRESSION = {
 CLASSIFICATION = {
     "roc_auc": Metric(_roc_auc),
     "log_loss": Metric(_log_loss, False, needs_probabilities=True),
-    "accuracy": Metric(lambda test, predicted: _mean(predicted.argmax(axis=1) == test.y, test)),
+    "accuracy": Metric(lambda test, predicted: _mean(predicted.argmax(axis=1) == test.y, test), of_decisions=True),
 }
 
 
@@ -181,5 +182,5 @@ def _scorer_metric(scoring: Any, target: Target) -> Metric:
         except (ValueError, TypeError, AttributeError) as error:
             raise TreefeatError(f"scoring={quote(scoring)} failed on this target: {error}") from error
 
-    needs_probabilities = getattr(scorer, "_response_method", None) == "predict_proba"
-    return Metric(score, True, needs_probabilities, _function(scorer) is mean_poisson_deviance)
+    asks = getattr(scorer, "_response_method", None)
+    return Metric(score, True, asks == "predict_proba", asks == "predict", _function(scorer) is mean_poisson_deviance)

@@ -31,6 +31,11 @@ class Examples(NamedTuple):
     weights: Floats | None
 
 
+class Trained(NamedTuple):
+    predict: Predict
+    decide: Predict | None = None  # for a classifier that has a threshold of its own
+
+
 def named_models(model: Any) -> dict[str, Any]:
     """By the name that the table shows. None is the default model."""
     models = (
@@ -79,9 +84,9 @@ class Trainer:
                 f'or task="{other}".'
             )
 
-    def fit(self, model: Any, encoding: Encoding, train: Examples, aside: Examples) -> Predict:
+    def fit(self, model: Any, encoding: Encoding, train: Examples, aside: Examples) -> Trained:
         if model is None:
-            return self._fit_xgboost(encoding, train, aside)
+            return Trained(self._fit_xgboost(encoding, train, aside))
         try:
             return self._fit_estimator(model, encoding, train, aside)
         except TreefeatError:
@@ -121,11 +126,11 @@ class Trainer:
 
         return predict
 
-    def _fit_estimator(self, model: Any, encoding: Encoding, train: Examples, aside: Examples) -> Predict:
+    def _fit_estimator(self, model: Any, encoding: Encoding, train: Examples, aside: Examples) -> Trained:
         n_classes = self.target.n_classes
         present, y = np.unique(train.y, return_inverse=True) if n_classes else (np.empty(0, np.intp), train.y)
         if len(present) == 1:  # as an early stretch of time may have, and most estimators refuse
-            return lambda x: np.eye(n_classes)[present.repeat(len(x))]
+            return Trained(lambda x: np.eye(n_classes)[present.repeat(len(x))])
         model = with_class_codes(model, self.target, present) if n_classes else fresh(model)
         estimators.settle(model, self.seed, self.threads)
         given, held = prepare(model, encoding, train.x, self.known), None
@@ -136,9 +141,13 @@ class Trainer:
         x = given(train.x)
         estimators.fit(model, x, y, train.weights, held)
         if not n_classes:
-            return lambda x: np.ravel(model.predict(given(x))).astype(float)
-        scores = estimators.class_scores(model, x, len(present))
-        return lambda x: scores(given(x)) @ np.eye(n_classes)[present]
+            return Trained(lambda x: np.ravel(model.predict(given(x))).astype(float))
+
+        def for_all_classes(scores: Callable[[Any], Floats]) -> Predict:
+            return lambda x: scores(given(x)) @ np.eye(n_classes)[present]
+
+        decide = for_all_classes(estimators.decisions(model, len(present))) if estimators.has_threshold(model) else None
+        return Trained(for_all_classes(estimators.class_scores(model, x, len(present))), decide)
 
 
 def calibration(predicted: Floats, aside: Examples) -> Callable[[Floats], Floats]:

@@ -7,7 +7,6 @@ from typing import Annotated, Any
 
 import numpy as np
 
-from treefeat.algorithms.redundancy import redundant_groups
 from treefeat.chain.history import History
 from treefeat.core.data import Context, Data, Offer
 from treefeat.core.progress import progress
@@ -21,13 +20,12 @@ from treefeat.evaluation.feature_sets import feature_sets
 from treefeat.evaluation.fitted_fold import FittedFold
 from treefeat.evaluation.source import with_dates
 from treefeat.frames.frame import Frame, Table
-from treefeat.modelling.encoding import learn_encoding, model_matrix
+from treefeat.modelling.likeness import like_columns
 from treefeat.modelling.metrics import Metric, named_metrics
 from treefeat.reports.held_out import one_model
 
 CORRELATION = 0.9
 REPEATS = 3
-_GROUPING_ROWS = 10_000
 
 Correlation = Annotated[
     float, rule("a number above 0 and at most 1", lambda value: is_number(value) and 0 < value <= 1)
@@ -70,11 +68,8 @@ def _groups(frame: Frame, experiment: Experiment, correlation: float) -> list[li
     data = with_dates(data, experiment.history.steps)
     if not data.columns:
         raise TreefeatError(f"the frame has no feature beside {quote(experiment.target.name)}. Exclude fewer columns.")
-    sample = data.sample(_GROUPING_ROWS)
-    encoding = learn_encoding(sample, data.columns)
-    unordered = ["levels" in how for how in encoding.values()]
-    found = redundant_groups(model_matrix(sample, encoding), unordered, correlation)
-    return [[data.columns[position] for position in group] for group in found]
+    groups = (sorted(group, key=frame.positions.__getitem__) for group in like_columns(data, data.columns, correlation))
+    return sorted(groups, key=lambda group: frame.positions[group[0]])
 
 
 def _losses(
@@ -84,7 +79,12 @@ def _losses(
     generator = np.random.default_rng(seed)
     orders = [generator.permutation(len(fold.test.y)) for _ in range(repeats)]
     (model,) = fold.models
-    intact = metric.score(fold.test, fold.predict(model))
+    intact = metric.score(fold.test, fold.predict(model, decided=metric.of_decisions))
     for group in progress(groups, "shuffling"):
-        scores = np.array([metric.score(fold.test, fold.predict(model, group, order)) for order in orders])
+        scores = np.array(
+            [
+                metric.score(fold.test, fold.predict(model, group, order, decided=metric.of_decisions))
+                for order in orders
+            ]
+        )
         yield float(np.mean(intact - scores if metric.higher_is_better else scores - intact))
