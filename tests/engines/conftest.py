@@ -1,6 +1,7 @@
 import importlib.util
 import os
 import shutil
+import socket
 import sqlite3
 import sys
 from contextlib import closing
@@ -18,12 +19,16 @@ SPARK_SETTINGS = {
     "spark.ui.showConsoleProgress": "false",
     "spark.sql.session.timeZone": SESSION_ZONE,
     "spark.sql.ansi.enabled": "true",
+    # The same JVM serves Spark Connect.
+    "spark.plugins": "org.apache.spark.sql.connect.SparkConnectPlugin",
+    "spark.connect.grpc.binding.address": "127.0.0.1",
     # The rest only makes tiny queries quick.
     "spark.sql.shuffle.partitions": "2",
     "spark.sql.adaptive.enabled": "false",
     "spark.driver.extraJavaOptions": "-XX:TieredStopAtLevel=1 -XX:ReservedCodeCacheSize=256m -XX:+UseSerialGC",
 }
 
+CONNECT_PORT = "spark.connect.grpc.binding.port"
 SPARK = pytest.param("spark", marks=pytest.mark.xdist_group("spark"))
 
 
@@ -50,10 +55,25 @@ def spark(tmp_path_factory):
         patch.setenv("SPARK_LOCAL_IP", "127.0.0.1")
         patch.setenv("PYSPARK_PYTHON", sys.executable)
         settings = SPARK_SETTINGS | {"spark.sql.warehouse.dir": str(tmp_path_factory.mktemp("warehouse"))}
+        with socket.create_server(("127.0.0.1", 0)) as free:
+            settings[CONNECT_PORT] = str(free.getsockname()[1])
         session = SparkSession.builder.master("local[2]").config(map=settings).getOrCreate()
     session.sparkContext.setLogLevel("OFF")
     yield Spark(session)
     session.stop()
+
+
+@pytest.fixture
+def connect(spark, monkeypatch):
+    """A Spark Connect session, on the server that the `spark` fixture started."""
+    require(importlib.util.find_spec("grpc_status"), "the Spark Connect tests need pyspark[connect]")
+    from pyspark.sql.connect.session import SparkSession
+
+    port = spark.session.sparkContext.getConf().get(CONNECT_PORT)
+    monkeypatch.setenv("SPARK_CONNECT_MODE_ENABLED", "1")  # as `SparkSession.builder.remote` does
+    session = SparkSession(f"sc://127.0.0.1:{port}")
+    yield Spark(session)
+    session.client.close()
 
 
 @pytest.fixture(scope="session")

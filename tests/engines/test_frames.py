@@ -12,7 +12,7 @@ import pytest
 import treefeat
 from tests.cases import double_count, recipe_for, sample
 from tests.engines.engines import assert_same_rows
-from tests.frames import as_kind, score
+from tests.frames import as_kind, assert_same, score
 from treefeat import Recipe, TreefeatError, TreefeatWarning, tf
 from treefeat.frames import wrap
 from treefeat.frames.sql import frame as sql_frame
@@ -32,7 +32,9 @@ def test_a_chain_replays_on_pandas_and_back(engine, tmp_path):
     chain(engine.frame(sample())).save(tmp_path / "recipe.json")
     there, here = treefeat.load(tmp_path / "recipe.json"), chain(as_kind("pandas", sample()))
     new = as_kind("pandas", sample(1))
-    assert there.transform(new).equals(here.transform(new))
+    first, second = there.transform(new), here.transform(new)
+    assert_same(first, second)
+    assert first.drop(columns=new.columns).equals(second.drop(columns=new.columns))
     assert_same_rows(engine.collect(tf(engine.frame(sample(1))).apply(here)), there.transform(sample(1)))
 
 
