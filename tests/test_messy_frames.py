@@ -199,8 +199,9 @@ def test_lists_structs_and_objects_pass_through(make, kind):
     assert names(result) == [*names(frame), "leaf_0_from_y"]
     assert {name: str(columns(result)[name]) for name in names(frame)} == {n: str(v) for n, v in columns(frame).items()}
     assert score(result.tf.evaluate("y", cv=2)) == score(make({"x": Y, "y": Y}).tf.evaluate("y", cv=2), "raw")
-    with pytest.raises(TreefeatError, match='onehot: column "list" holds lists'):
-        frame.tf.onehot("list")
+    for method, name in (("onehot", "struct"), ("count_encode", "list")):
+        with pytest.raises(TreefeatError, match=f'{method}: column "{name}" holds lists'):
+            getattr(frame.tf, method)(name)
 
 
 def test_durations_and_times_of_day(make):

@@ -1,3 +1,4 @@
+from tests.cases.dialects import refused
 from tests.cases.rows import FEATURES, NUMBERS, TARGETS, TEXTS, case, gap
 
 TEXTS_AND_ISO = [*TEXTS, "day_text"]
@@ -8,7 +9,7 @@ CASES = [
     case("target_encode", FEATURES, target="y"),
     case("target_encode", FEATURES, target="class"),
     case("target_encode", FEATURES, target="amount", weight="weight"),
-    case("onehot", TEXTS_AND_ISO, separator="e", max_categories=4),
+    refused(case("onehot", TEXTS_AND_ISO, separator="e", max_categories=4), "sqlite"),
     case("categorize", FEATURES),
     case("categorize", exclude=TARGETS, max_categories=3),
     case("count_encode", FEATURES),

@@ -85,3 +85,24 @@ def test_errors(make, settings, message):
     frame = make(pl.DataFrame({"k": ["a"], "x": [0.5], "n": [1]}))
     with pytest.raises(TreefeatError, match=f"^cross: .*{message}"):
         frame.tf.cross(**{"columns": ["x", "n"]} | settings)
+
+
+def test_a_new_pair_is_a_new_level_to_later_steps(make):
+    train = make({"a": ["x", "y"], "b": ["u", "v"], "t": [1.0, 5.0]}).tf.cross(["a", "b"])
+    recipe = train.tf.target_encode("a_x_b", target="t").tf.count_encode("a_x_b").tf.recipe()
+    new = columns(make({"a": ["x", "new"], "b": ["v", "u"]}).tf.apply(recipe))
+    assert (new["a_x_b_target_from_t"], new["a_x_b_count"]) == ([3, 3], [0, 0])
+
+
+def test_of_equal_columns_the_same_one_is_chosen_in_any_order(make):
+    a, z = np.random.default_rng(0).normal(size=(2, 500))
+    frame = make({"a": a, "b": a, "z": z, "y": a * z})
+    (chosen,) = {names(frame.tf.cross(list(order), target="y", top=1))[-1] for order in ("abz", "baz", "zba")}
+    assert chosen in ("a_mul_z_from_y", "b_mul_z_from_y")
+
+
+@pytest.mark.parametrize("settings", [{}, {"target": "y", "top": 1}, {"target": "y", "top": 1, "ops": "cat"}])
+def test_a_stray_cell_does_not_turn_a_measurement_into_levels(make, settings):
+    frame = make({"x": [f"{at}.5" for at in range(49)] + ["?"], "n": range(50), "y": np.arange(50.0)})
+    with pytest.raises(TreefeatError, match=r'^cross: column "x" holds numbers as text, such as "\?"'):
+        frame.tf.cross(["x", "n"], **settings)

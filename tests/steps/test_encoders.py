@@ -1,4 +1,5 @@
 import numpy as np
+import pandas as pd
 import polars as pl
 import pytest
 from sklearn.metrics import roc_auc_score
@@ -6,8 +7,9 @@ from sklearn.preprocessing import TargetEncoder
 from sklearn.tree import DecisionTreeClassifier
 
 from tests.datasets import credit
-from tests.frames import assert_same, columns
+from tests.frames import as_kind, assert_same, columns, score
 from treefeat import TreefeatError
+from treefeat.core.data import Data
 
 
 def noise(seed, rows=10_000):
@@ -74,3 +76,56 @@ def test_aggregate_is_frozen_at_training(make):
     assert columns(make({"k": ["a", "z"]}).tf.apply(recipe))["x_mean_by_k"] == [2, None]
     with pytest.raises(TreefeatError, match='aggregate: column "k" holds text'):
         make({"k": ["a"], "x": [1]}).tf.aggregate("k", by="x")
+
+
+def test_a_training_row_can_leave_itself_out_of_its_count(make):
+    features = make({"x": [0.5, 0.5, 1.25, None]}).tf.count_encode("x", others=True)
+    assert columns(features)["x_count_others"] == [1, 1, 0, None]
+    assert columns(make({"x": [0.5, 1.25, 9.0]}).tf.apply(features.tf.recipe()))["x_count_others"] == [2, 1, 0]
+
+
+def shops():
+    rng = np.random.default_rng(0)
+    shop, x = np.repeat(np.arange(150), 8), rng.normal(size=1200)
+    return {"shop": shop.astype(str), "chain": shop // 3, "x": x, "y": x * 1.5 + rng.normal(size=150)[shop]}
+
+
+def test_inner_folds_keep_groups_whole(make):
+    result = columns(make(shops()).tf.roles(target="y", groups="shop").tf.target_encode(["shop", "chain"]))
+    assert result["shop_target_from_y"] == pytest.approx([np.mean(shops()["y"])] * 1200)
+    by_shop = np.reshape(result["chain_target_from_y"], (150, 8))
+    assert np.ptp(by_shop, axis=1).max() < 1e-12 < by_shop.std()
+
+
+def test_encoding_the_groups_costs_nothing_on_new_groups(make):
+    report = make({name: shops()[name] for name in ("shop", "x", "y")}).tf.target_encode("shop", target="y").tf.evaluate("y", groups="shop", scoring="r2", cv=3)
+    assert score(report) == pytest.approx(score(report, "raw"), abs=0.03)
+
+
+def test_groups_that_are_gone_are_an_error(make):
+    frame = make(shops()).tf.roles(target="y", groups="shop").tf.count_encode("shop", drop=True)
+    with pytest.raises(TreefeatError, match=r'^target_encode: .* groups of "shop" whole'):
+        frame.tf.target_encode("chain")
+
+
+def test_too_many_means_are_refused_before_they_are_summed(make, monkeypatch):
+    monkeypatch.delattr(Data, "target_sums")
+    frame = make({"k": np.arange(400_000), "y": np.arange(400_000) % 900})
+    with pytest.raises(TreefeatError, match=r"^target_encode: .*400,000 levels .* 900 classes.*max_cells="):
+        frame.tf.target_encode("k", target="y", task="classification")
+
+
+@pytest.mark.parametrize("big", [2**64 - 2, 2**70])
+def test_levels_beyond_64_bits_stay_distinct(kind, big):
+    values = [big, big + 1, big]
+    frame = pl.DataFrame({"k": pl.Series(values, dtype=pl.UInt64 if big < 2**64 else pl.Int128)})
+    frame = pd.DataFrame({"k": values}) if kind == "pandas" else as_kind(kind, frame)
+    features = frame.tf.count_encode("k")
+    assert columns(features)["k_count"] == [2, 1, 2]
+    assert features.tf.recipe().transform({"k": big + 1})["k_count"] == 1
+    assert columns(frame.tf.fill_na("k"))["k"] == pytest.approx(values)
+
+
+def test_an_integer_beyond_floats_is_refused():
+    with pytest.raises(TreefeatError, match=r'^count_encode: column "k" holds'):
+        pd.DataFrame({"k": pd.Series([10**400], dtype=object)}).tf.count_encode("k")

@@ -104,11 +104,8 @@ def to_numpy(series: pl.Series) -> NDArray[Any]:
 
 def to_block(columns: Sequence[pl.Series]) -> NDArray[Any]:
     """Columns of one dtype as the rows of a new, writable array. Null is NaN, or 0 among integers."""
-    block = np.empty((len(columns), len(columns[0])), columns[0].clear().to_numpy().dtype)
-    for series, row in zip(columns, block, strict=True):
-        series = series.fill_null(np.nan if row.dtype.kind == "f" else 0) if series.has_nulls() else series
-        np.concatenate([piece.to_numpy() for piece in series.get_chunks()], out=row)
-    return block
+    filled = [each.fill_null(0) if each.has_nulls() and not each.dtype.is_float() else each for each in columns]
+    return pl.DataFrame(filled).to_numpy(order="fortran", writable=True).T
 
 
 def masked(series: pl.Series, values: NDArray[Any]) -> Any:

@@ -52,7 +52,7 @@ class ColumnType:
         return "continuous" if self.kind not in TEXTS else "ordered" if self.ordered and self.levels else "unordered"
 
     def __str__(self) -> str:
-        return "lists" if self.tags else _PLURALS[self.kind] + (f" in the zone {self.zone}" if self.zone else "")
+        return _PLURALS[self.kind] + (f" in the zone {self.zone}" if self.zone else "")
 
 
 FLOAT = ColumnType("float")

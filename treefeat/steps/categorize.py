@@ -31,7 +31,7 @@ class Categorize(Step[dict[str, Category]]):
     max_levels: Count
 
     def choose(self, offer: Offer) -> list[str]:
-        return offer.others(TEXTS) if self.columns is None else super().choose(offer)
+        return offer.others(TEXTS | {"empty"}) if self.columns is None else super().choose(offer)
 
     def reading(self, data: Data) -> Data:
         return data.inferred() if self.columns is None else super().reading(data)
@@ -65,7 +65,7 @@ class Categorize(Step[dict[str, Category]]):
         for name, category in learned.items():
             column, levels = read(name), category["levels"]
             code = column.code_or_next(levels) if len(category["labels"]) > len(levels) else column.code(levels)
-            type = ColumnType("category", levels=tuple(category["labels"]))
+            type = ColumnType("category", levels=tuple(category["labels"]) or ("missing",))  # XGBoost needs one
             yield Feature(name, column.plan.category(code, type), type, (name,), verbatim=True)
 
     def describe(self, fitted: FittedStep[dict[str, Category]]) -> Iterator[Description]:

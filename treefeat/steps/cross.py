@@ -169,7 +169,11 @@ def _combine(columns: Sequence[Column], function: Function) -> Expr:
         first, second = (column.values if zoned else column.wall for column in columns)
         gap = plan.let(first - second)
         return plan.cast(gap // DAY, FLOAT) + plan.cast(gap % DAY, FLOAT) * (1 / DAY)
-    return reduce(lambda a, b: plan.finite(plan.cast(function(a, b), FLOAT)), [c.number for c in columns])
+
+    def combined(a: Expr, b: Expr) -> Expr:
+        return plan.finite(function(a, b) if function in ARITHMETIC.values() else plan.cast(function(a, b), FLOAT))
+
+    return reduce(combined, [column.number for column in columns])
 
 
 def _join(columns: Sequence[Column], tuples: Tuples, other: bool) -> tuple[Expr, ColumnType]:
