@@ -8,8 +8,10 @@ import polars as pl
 import pytest
 import xgboost
 from sklearn.linear_model import LinearRegression, LogisticRegression
+from sklearn.metrics import log_loss
 from sklearn.model_selection import cross_val_score
 
+from tests.datasets import credit
 from tests.frames import columns, score
 from tests.reports.tables import by_column
 from tests.test_estimators import CV, PLAIN, labelled
@@ -119,6 +121,17 @@ def test_its_probabilities_go_to_the_right_class(positive):
     report = frame.tf.predict(model, target="y").tf.evaluate("y", cv=CV, scoring="average_precision", positive=positive)
     expected = cross_val_score(model, frame.drop("y"), frame["y"] == positive, cv=CV, scoring="average_precision")
     assert score(report) == pytest.approx(expected.mean(), abs=1e-4)
+
+
+def test_a_scorecard_is_scored_by_the_odds_that_its_points_stand_for(make):
+    recipe = Recipe().roles(target="Status", positive="bad")
+    recipe = recipe.discretize(["Seniority", "Income", "Records"], method="optimal", output="woe").scorecard()
+    report = recipe.fit_transform(make(credit())).tf.evaluate(cv=CV, scoring="log_loss", model=LogisticRegression())
+    losses = []
+    for train, test in CV.split(credit(), credit()["Status"]):
+        points = recipe.fit(credit()[train]).transform(credit()[test])["score_from_Status"].to_numpy()
+        losses.append(log_loss(credit()["Status"][test] == "bad", 1 / (1 + 50 * 2 ** ((points - 600) / 20))))
+    assert (score(report, column="model"), score(report)) == ("scorecard", pytest.approx(np.mean(losses)))
 
 
 def test_common_steps_are_fitted_once_at_the_same_scores(make, monkeypatch):
