@@ -32,7 +32,7 @@ CALLS = [
     ("discretize", {"columns": "x", "min_bin_size": -1}, "not a share from 0.0 to 1.0 or a row count"),
     ("discretize", {"columns": "x", "method": "chimerge", "target": "y"}, "needs classes"),
     ("discretize", {"columns": "x", "method": "tree", "target": "three", "monotonic": True}, "or two classes"),
-    ("discretize", {"columns": "x", "special": {"a": 1}}, "not a number, text, a date or a list"),
+    ("discretize", {"columns": "x", "special": {"x": {"a": 1}}}, "not a number, text, a date or a list"),
     ("evaluate", {"target": "y", "time": "gappy"}, "no place in time"),
     ("evaluate", {"target": "y", "time": "one"}, "too few moments"),
     ("evaluate", {"target": "y", "groups": "k"}, "holds 2 groups"),

@@ -5,6 +5,7 @@ import importlib
 import pkgutil
 from collections import Counter
 
+from tests.cases.bins import EARLIER
 from tests.cases.past import TABLES
 from tests.cases.rows import FEATURES, FUNCTIONS, ROWS, TARGETS, double_count, sample
 from tests.frames import as_kind
@@ -35,7 +36,7 @@ def fit(recipe, kind="polars"):
 def trial(case):
     """The case's step, once on each column that it accepts."""
     verb, accepts, settings = CASES[case][:3]
-    recipe = Recipe()
+    recipe = EARLIER.get(verb, Recipe())
     for arguments in [[]] if accepts is None else [[subject] for subject in accepts]:
         recipe = getattr(recipe, verb)(*arguments, **settings)
     return Trial(recipe.steps, sample(), sample(1), FUNCTIONS, TABLES)

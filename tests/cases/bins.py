@@ -1,4 +1,12 @@
 from tests.cases.rows import DATES, FEATURES, NUMBERS, SIZES, case
+from treefeat import Recipe
+
+# The steps that a verb's cases must follow.
+EARLIER = {
+    "scorecard": Recipe()
+    .discretize(["x", "count", "day"], 3, target="y", output="woe")
+    .discretize("city", [["Oslo"], ["Zürich"]], target="y", output="woe")
+}
 
 CASES = [
     case("discretize", NUMBERS + DATES),
@@ -13,6 +21,8 @@ CASES = [
     case("discretize", columns=["city", "x"], bins={"city": [["Oslo", "Zürich"]], "x": 3}, output="label"),
     case("discretize", FEATURES, method="optimal", target="y", monotonic="best", min_bin_size=0.1),
     case("discretize", columns="x", method="optimal", target="amount", exposure="weight", monotonic="peak"),
+    case("scorecard", target="y"),
+    case("scorecard", target="y", reasons=2, rounding=True, points=500, exclude="day"),
     case("thermometer", [*NUMBERS, "grade", *DATES]),
     case("thermometer", ["size", "grade"], order=SIZES),
     case("thermometer", NUMBERS, thresholds=[0.5, 3]),

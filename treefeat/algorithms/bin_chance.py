@@ -17,9 +17,10 @@ from treefeat.algorithms.bin_search import BENDS, MONOTONE, Goal, Trend, explain
 _INDEPENDENT_CUTS = 30
 _BEND_PRE_BINS = 32
 _BEND_FOLDS = 5
-_BEND_ROWS = 200_000
+_BEND_ROWS = 150_000
 _BEND_CHI_SQUARE = 6.0  # a bend that gains less on the rows that it was fitted to is not worth testing
 _BEND_ERRORS = 1.0  # standard errors by which it must win on held-out rows
+_SURE_ERRORS = 4.0  # after such a lead, the other folds need not be tried
 
 
 def critical_value(degrees: float, significance: float) -> float:
@@ -61,7 +62,7 @@ def supported_bend(
     shares = np.linspace(0, 1, _BEND_PRE_BINS + 1)[1:-1]
     inner = np.unique(histogram.weight.searchsorted(shares * histogram.weight[-1]).clip(1, histogram.size - 1))
     generator = np.random.default_rng(seed)
-    rows = np.flatnonzero(generator.random(len(x)) * len(x) < _BEND_ROWS) if len(x) > _BEND_ROWS else slice(None)
+    rows = slice(None, None, len(x) // _BEND_ROWS | 1)  # an odd stride, since rows often alternate
     x, y = x[rows], centre(y[rows].astype(np.float64))
     w = np.ones(len(x)) if weights is None else weights[rows]
     cells = generator.integers(_BEND_FOLDS, size=len(x)) * (len(inner) + 1) + thresholds[inner].searchsorted(x, "right")
@@ -97,6 +98,8 @@ def supported_bend(
         straight, bent = (predict(train_weight, train_sums, trends)[0] for trends in (MONOTONE, BENDS))
         won += gain(straight, bent, weight[fold], sums[fold])
         spread += 4 * variance * (bent - straight) ** 2 @ squares[fold]
+        if won > _SURE_ERRORS * np.sqrt(spread):
+            break
     return bend if won > _BEND_ERRORS * np.sqrt(spread) else None
 
 
