@@ -104,7 +104,7 @@ def group_levels(
 
     `sums` has a row per level: the weight of each class or, if `n_classes` is 0, the weight and the weighted sums
     of the target and of its square. Levels of equal rate stay together, and a level of no weight counts as
-    average. Groups rise by construction, so `limits.monotonic` has no effect.
+    average. Groups rise by construction, so they follow any trend.
 
     >>> group_levels([[1, 9], [9, 1], [2, 8]], n_classes=2, method="tree", limits=Limits(2)).tolist()
     [1, 0, 1]
@@ -115,6 +115,8 @@ def group_levels(
     if not table.any():
         return np.zeros(len(table), dtype=np.intp)
     weight, targets = (table.sum(axis=1), table) if n_classes else (table[:, 0], table[:, 1:2])
+    if limits.monotonic and len(table) <= _FEW_LEVELS:  # as for numbers, where a trend takes the place of the tests
+        limits = replace(limits, guarded=False)
     variances = np.zeros(1)
     if row_weight is not None:
         means = targets.sum(axis=0) / weight.sum()
