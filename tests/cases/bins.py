@@ -22,7 +22,7 @@ CASES = [
     case("discretize", FEATURES, method="optimal", target="y", monotonic="best", min_bin_size=0.1),
     case("discretize", columns="x", method="optimal", target="amount", exposure="weight", monotonic="peak"),
     case("scorecard", target="y"),
-    case("scorecard", target="y", reasons=2, rounding=True, points=500, exclude="day"),
+    case("scorecard", target="y", reasons=2, rounding=True, points=500, exclude="day_woe_from_y"),
     case("thermometer", [*NUMBERS, "grade", *DATES]),
     case("thermometer", ["size", "grade"], order=SIZES),
     case("thermometer", NUMBERS, thresholds=[0.5, 3]),
