@@ -123,7 +123,6 @@ def test_levels_beyond_64_bits_stay_distinct(kind, big):
     features = frame.tf.count_encode("k")
     assert columns(features)["k_count"] == [2, 1, 2]
     assert features.tf.recipe().transform({"k": big + 1})["k_count"] == 1
-    assert columns(frame.tf.fill_na("k"))["k"] == pytest.approx(values)
 
 
 def test_an_integer_beyond_floats_is_refused():

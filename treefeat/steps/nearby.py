@@ -17,7 +17,7 @@ from treefeat.frames.plan import Expr, Plan
 from treefeat.frames.types import FLOAT, INTEGER, NUMBERS
 from treefeat.steps.shared.out_of_fold import OutOfFold, check_some_weight, groups_of, outcomes
 
-_PLACES_PER_CELL = (3, 12, 48, 192)  # on average, at each scale
+_PLACES_PER_CELL = (1.7, 6, 24, 96)  # on average, at each scale. With 3 at the finest, houses gained a fifth less.
 # Each scale has several grids, offset by these fifths of a cell along each axis, so that no row is only at an edge.
 _SHIFTS = ((0, 0, 0), (1, 2, 3), (2, 4, 1), (3, 1, 4), (4, 3, 2))
 _SMOOTHING_ROWS = 1.0  # a mean is drawn towards that of the next coarser scale
