@@ -131,6 +131,14 @@ def test_extreme_values_score_as_plain_ones(make, method, scale):
     assert found["far"] == pytest.approx(found["x"])
 
 
+def test_with_an_exposure_the_rate_decides(make):
+    rng = np.random.default_rng(0)
+    risk, years = rng.uniform(1, 2, 3000), rng.uniform(0.1, 5, 3000)
+    frame = make({"risk": risk, "months": years * 12, "years": years, "claims": rng.poisson(risk * years)})
+    assert names(frame.tf.select("claims", top=1, exclude="years"))[0] == "months"
+    assert names(frame.tf.select("claims", top=1, exposure="years")) == ["risk", "years", "claims"]
+
+
 def test_auto_goes_by_the_types(make):
     rank = pl.Series(["low", "high", "mid"] * 4, dtype=pl.Enum(["low", "mid", "high"]))
     frame = make({"x": np.arange(12.0), "rank": rank, "k": ["a", "b"] * 6, "y": [1.0, 9.0, 2.0] * 4})

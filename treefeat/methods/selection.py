@@ -26,6 +26,7 @@ class SelectionMethods(Chainable[Result]):
         task: Task = None,
         positive: Any = None,
         weight: Hashable = None,
+        exposure: Hashable = None,
         seed: int = 0,
     ) -> Result:
         """Keep the columns that say most about the `target`, and remove the others.

@@ -12,7 +12,7 @@ from treefeat.algorithms.arrays import Floats
 from treefeat.algorithms.association import Outcome, applies, auto_method, chance_score
 from treefeat.algorithms.contributions import held_out_importance
 from treefeat.core.data import SAMPLE_ROWS, Data, Offer, Sample
-from treefeat.core.settings import Amount, Count, NameSet, Probability
+from treefeat.core.settings import Amount, Count, Name, NameSet, Probability
 from treefeat.core.step import Description, FittedStep, Step
 from treefeat.errors import TreefeatError, listing, quote
 from treefeat.frames.plan import Expr
@@ -55,6 +55,7 @@ class Select(Step[Selection]):
     threshold: Amount | None
     correlation: Probability | None
     keep: NameSet
+    exposure: Name | None
     binned: NameSet = ()  # by the earlier steps. Each of their values is a bin already.
 
     def following(self, earlier: Sequence[FittedStep]) -> Self:

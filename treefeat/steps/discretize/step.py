@@ -82,7 +82,7 @@ class Discretize(ColumnStep[Binning]):
             for name, own in bins.items()
             if not are_groups(own) and not (self.reads_target and isinstance(own, int))
         ]
-        fix = 'Convert it to numbers, or group its levels: by hand as in bins=[["a", "b"], ["c"]], or by method="optimal".'
+        fix = 'Convert it to numbers, or group its levels: by hand as in bins=[["a", "b"]], or by method="optimal".'
         return data.inferred(searched).with_dates(cut).expecting(cut, ORDERED, fix)
 
     def fit(self, data: Data) -> dict[str, Binning]:
