@@ -25,6 +25,7 @@ from treefeat.frames.types import FLOAT, NUMBERS, TEXT, TEXTS, USABLE
 
 SAMPLE_ROWS = 1_000_000
 _MOST_TYPED_LEVELS = 5_000
+_LARGEST_WEIGHT = 1e150  # so that sums and quotients of weights stay within floats
 _BATCH_CELLS = 2_000_000
 
 T = TypeVar("T")
@@ -144,7 +145,13 @@ class Data(Statistics):
         if not self.weighed_by:
             return 1.0
         given = self._given_weights
-        return self.summary([self.plan.when(given > 0, given).mean()])[0] or 1.0
+        unit = self.summary([self.plan.when(given > 0, given).mean()])[0] or 1.0
+        if not 1 / _LARGEST_WEIGHT < unit < _LARGEST_WEIGHT:
+            raise TreefeatError(
+                f"the weights in {quote(self.weighed_by[0])} are beyond {_LARGEST_WEIGHT} or below "
+                f"{1 / _LARGEST_WEIGHT}. Rescale them: only their proportions matter."
+            )
+        return unit
 
     @cached_property
     def _given_weights(self) -> Expr:

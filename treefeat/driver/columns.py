@@ -83,9 +83,12 @@ def put_steps(plan: Plan, steps: Sequence[FittedStep], names: list[str]) -> list
         with blame(step.verb):
             outputs = dict(fitted.outputs)
             if inputs is not None:
-                for name in fitted.inputs.keys() - inputs - plan.types.keys():  # only what is removed later reads it
+                # Only columns that are removed later read these, so nothing need stand behind their names.
+                unread = fitted.inputs.keys() - inputs - plan.types.keys()
+                for name in unread:
                     plan.put(name, plan.lit(None, FLOAT), EMPTY)
                 learned = step.without(fitted.learned, [name for name in inputs if name not in plan.types])
                 outputs = put_features(plan, step, list(step.features(learned, reader(plan, fitted.inputs, step))))
+                plan.forget(unread - outputs.keys())
             names = names_after(fitted, names, outputs)
     return names

@@ -2,11 +2,14 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from typing import Any
+from weakref import WeakSet
 
-from treefeat.core.step import PAST, FittedStep, FrameStep, Step, TableStep, flatten
+from treefeat.core.step import PAST, Fitted, FittedStep, FrameStep, Step, TableStep, flatten
 from treefeat.driver.columns import needed_columns
 from treefeat.driver.replay import Replay
 from treefeat.errors import TreefeatError, blame, listing, quote
@@ -104,3 +107,22 @@ def prepare(steps: Sequence[FittedStep]) -> None:
         if isinstance(fitted.step, TableStep):
             with blame(fitted.step.verb):
                 fitted.step.prepare(fitted.learned)
+
+
+_IN_USE: WeakSet[Fitted] = WeakSet()
+
+
+def prepare_before_forks(fitted: Fitted) -> None:
+    """Most recipes never meet a single row, so their tables are arranged only if the process is about to fork."""
+    if table_steps(each.step for each in flatten(fitted.steps)):
+        _IN_USE.add(fitted)
+
+
+def _before_fork() -> None:
+    for fitted in list(_IN_USE):
+        with suppress(TreefeatError):  # the row that needs the table will say what is wrong
+            prepare(fitted.steps)
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(before=_before_fork)

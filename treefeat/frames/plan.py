@@ -10,7 +10,7 @@ import re
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from typing import TYPE_CHECKING, Any, TypeAlias, TypeVar
+from typing import TYPE_CHECKING, Any, Protocol, TypeAlias, TypeVar
 
 from treefeat.errors import TreefeatError
 from treefeat.frames.types import CODE, FLOAT, ColumnType, integers_to
@@ -39,7 +39,19 @@ def failures_like(pattern: re.Pattern[str]) -> Iterator[None]:
         raise failure from None
 
 
+class Joins(Protocol):
+    """Columns from other rows, which a SQL plan's slots read as if the table had them."""
+
+    def around(self, table: str) -> tuple[str, list[str]]:
+        """What to write after FROM in place of the table, and the columns that this adds."""
+
+    def onto(self, query: Any) -> Any:
+        """A DuckDB relation or a Spark DataFrame, with the columns added."""
+
+
 class Plan(ABC):
+    joins: Joins | None = None
+
     def __init__(self, types: Mapping[str, ColumnType]) -> None:
         self.types = dict(types)  # of the columns that can be read: the frame's, then those made here
         self.sources: dict[str, Expr] = {}
@@ -58,6 +70,11 @@ class Plan(ABC):
         """Make a column, which later steps of the same plan can read."""
         self.made[name] = self._place(expr)
         self.types[name] = type
+
+    def forget(self, names: Iterable[str]) -> None:
+        """Take back columns that were `put` only to be read."""
+        for name in names:
+            del self.made[name], self.types[name]
 
     def shared(self, name: str, key: Hashable, build: Callable[[], T]) -> T:
         """Build something from a column once for all the steps of the plan, until the column is replaced."""

@@ -12,12 +12,13 @@ from treefeat.chain.history import open_frame, remember
 from treefeat.core.docstrings import documented
 from treefeat.core.registry import as_code
 from treefeat.core.settings import checked, column_names
-from treefeat.core.step import PAST, Fitted, FrameStep, Step, TableStep, flatten
+from treefeat.core.step import PAST, Fitted, FittedStep, FrameStep, Step, TableStep, flatten
 from treefeat.driver.columns import needed_columns
+from treefeat.driver.database import in_database
 from treefeat.driver.replay import Replay
 from treefeat.driver.row import row_replay
 from treefeat.driver.sql import as_sql
-from treefeat.driver.tables import check_table_names, prepare, table_steps, with_tables
+from treefeat.driver.tables import check_table_names, prepare, prepare_before_forks, table_steps, with_tables
 from treefeat.errors import TreefeatError, blame, listing, quote
 from treefeat.frames import report, wrap
 from treefeat.frames.arrays import as_frame, in_library
@@ -26,6 +27,7 @@ from treefeat.frames.sql.dialects import DialectName
 from treefeat.methods import Methods
 from treefeat.methods.base import Columns
 from treefeat.recipe import storage
+from treefeat.recipe.bin_reports import BinTables
 from treefeat.recipe.description import description, recipe_html
 from treefeat.recipe.estimator import Transformer, must_be_fitted
 from treefeat.recipe.supervision import fit_beside
@@ -38,6 +40,8 @@ class _Replays:
 
     def __init__(self, fitted: Fitted | None) -> None:
         self._fitted = fitted
+        if fitted:
+            prepare_before_forks(fitted)
 
     @cached_property
     def frame(self) -> Replay:
@@ -54,7 +58,7 @@ class _Replays:
 
 
 @documented
-class Recipe(Methods["Recipe"], Transformer):
+class Recipe(Methods["Recipe"], Transformer, BinTables):
     """A list of steps. Each chainable method returns a new, unfitted recipe with one more.
 
     >>> recipe = Recipe().onehot("k").fit(pl.DataFrame({"k": ["a", "b"]}))
@@ -175,7 +179,13 @@ class Recipe(Methods["Recipe"], Transformer):
         return recipe.set_output(transform=self._container)
 
     def to_sql(
-        self, table: str | Sequence[str], dialect: DialectName = "duckdb", *, keep: Columns = (), exclude: Columns = ()
+        self,
+        table: str | Sequence[str],
+        dialect: DialectName = "duckdb",
+        *,
+        keep: Columns = (),
+        exclude: Columns = (),
+        tables: Mapping[str, str | Sequence[str]] | None = None,
     ) -> str:
         """One SELECT that adds the features to the columns of a table or a view.
 
@@ -190,15 +200,22 @@ class Recipe(Methods["Recipe"], Transformer):
             DuckDB passes all of them through anyway.
         exclude : name or list of names
             Training columns that the table lacks. `fill_na()` then skips them.
+        tables : dict, optional
+            For each table that the recipe reads, such as "past", its name in the database. The rows of any other
+            are written into the statement.
         """
         with blame("to_sql"):
             absent, kept = column_names("exclude", exclude), column_names("keep", keep)
-            return as_sql(self.fitted.steps, self.fitted.columns_in, table, absent, dialect, kept)
+            steps = self.fitted.steps if tables is None else in_database(self.fitted.steps, tables, dialect)
+            return as_sql(steps, self.fitted.columns_in, table, absent, dialect, kept)
 
     @property
     def needs(self) -> list[str]:
         """The columns that `transform` cannot do without, beyond any that a piped function reads."""
         return [name for name, step in needed_columns(self.fitted.steps).items() if step]
+
+    def _bins(self) -> tuple[str, Sequence[FittedStep], None]:
+        return self.fitted.library, self.fitted.steps, None
 
     def describe(self) -> Any:
         """A table of what each step learned: `step`, `method`, `column`, `learned` and `outputs`."""

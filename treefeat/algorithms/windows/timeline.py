@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from treefeat.algorithms.arrays import Indices
+from treefeat.algorithms.arrays import Floats, Indices
 
 Ticks = NDArray[np.int64]  # times, as whole numbers of a small unit
 
@@ -74,6 +74,25 @@ class Timeline:
         begins[1:-1] = self.times[1:] != self.times[:-1]
         begins[self.starts] = True
         return np.cumsum(begins) - 1, np.flatnonzero(begins)
+
+    @cached_property
+    def _tied(self) -> tuple[Indices, Indices]:
+        """The rows that share their moment with another, and the numbers of their moments."""
+        assert self.moments is not None
+        before, begins = self.moments
+        rows = np.flatnonzero(np.diff(begins)[before[:-1]] > 1)
+        return rows, before[rows]
+
+    def settled(self, values: Floats) -> Floats:
+        """Arranged, and sorted within each moment, so that not even rounding depends on the order of the rows."""
+        if self.moments is None:
+            return self.arranged(values)
+        values = values.copy() if self.order is None else values[self.order]
+        rows, moments = self._tied
+        tied = values[rows]
+        by_value = np.argsort(tied)
+        values[rows] = tied[by_value[_stable_order(moments[by_value])]]
+        return values
 
     def find(self, start: Indices, end: Indices, moment: Ticks) -> Indices:
         """In each range of one key's rows, the position after the last row at or before the moment."""

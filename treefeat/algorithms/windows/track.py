@@ -30,7 +30,7 @@ class Track:
     """Missing and infinite values are left out. Ranges are given in positions of the timeline."""
 
     def __init__(self, line: Timeline, values: Floats) -> None:
-        self.line, self.values = line, line.arranged(values)
+        self.line, self.values = line, line.settled(values)
         known = np.isfinite(self.values)
         self._rows = slice(None) if known.all() else np.flatnonzero(known)
         self._before = None if isinstance(self._rows, slice) else np.concatenate([[0], np.cumsum(known)])

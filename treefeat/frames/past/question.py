@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
 from functools import singledispatch
 from typing import NamedTuple
@@ -45,6 +45,8 @@ class Freshness(NamedTuple):
     until: Edge
     reach: int
     explain: Callable[[tuple[int, int] | None], str]  # from the time of the latest such row and that last time
+    time: str  # the column to quote of a row that is refused
+    guards: Collection[int]  # the values that come from the same column
 
 
 class Rows(NamedTuple):
@@ -76,7 +78,8 @@ class Question:
     key_types: Sequence[ColumnType]
     value_types: Sequence[ColumnType]  # floats; or text or integers, of which `min` is exact
     measures: Sequence[Measure]
-    freshness: Sequence[Freshness] = ()
+    freshness: Sequence[Freshness]
+    training: bool  # the rows are those that the step was fitted on
 
     @property
     def answer_types(self) -> list[ColumnType]:

@@ -49,6 +49,7 @@ class Record:
         self._columns: dict[int, Column] = {}
         self._ends: dict[int, int | None] = {}
         self.numbers: dict[tuple[Any, ...], int] = {}  # of the keys, once `for_single_rows` has listed them
+        self._ready = False
 
     def codes(self, rows: pl.DataFrame) -> Indices:
         """The number of each row's key: -1 if its key or time is missing, and one past the last for a new key."""
@@ -103,24 +104,29 @@ class Record:
 
     def for_single_rows(self) -> Self:
         """Do now all that a row would need polars for."""
-        if not self.numbers:
+        if not self._ready:
+            refuse_after_fork()
             for value in range(sum(name.startswith("value") for name in self.rows.columns)):
                 self.column(value)
                 self.end(value)
             self.line.moments  # noqa: B018
             self.numbers = {key: at for at, key in enumerate(self.keys.iter_rows())} if self.key_names else {(): 0}
+            self._ready = True
         return self
 
 
+def rows_of(source: Source) -> pl.DataFrame:
+    refuse_after_fork()
+    frame = source.table.frame
+    assert isinstance(frame, MemoryFrame)
+    plan = frame.plan({name: frame.type(name) for name in frame.names})
+    return frame.computed(plan, named(source.read(plan)))
+
+
 def record_of(source: Source) -> Record:
-    table = source.table
-    if source.keyed not in table.arranged:
-        refuse_after_fork()
-        frame = table.frame
-        assert isinstance(frame, MemoryFrame)
-        plan = frame.plan({name: frame.type(name) for name in frame.names})
-        table.arranged[source.keyed] = Record(frame.computed(plan, named(source.read(plan))))
-    return table.arranged[source.keyed]
+    if source.keyed not in source.table.arranged:
+        source.table.arranged[source.keyed] = Record(rows_of(source))
+    return source.table.arranged[source.keyed]
 
 
 def known_times(rows: pl.DataFrame, value: int) -> pl.Series:

@@ -81,8 +81,17 @@ class Asking:
     """The rows of a plan ask `table`, and one another if their past `extends` it."""
 
     def __init__(
-        self, verb: str, learned: Learned, read: Read, table: Table | None, *, extends: bool, checks: bool
+        self,
+        verb: str,
+        learned: Learned,
+        read: Read,
+        table: Table | None,
+        *,
+        extends: bool,
+        checks: bool = False,
+        training: bool = False,
     ) -> None:
+        self.training = training
         self.verb, self.learned, self.table, self.extends, self.checks = verb, learned, table, extends, checks
         self.names = (*(key["names"][_OURS] for key in learned["keys"]), *(learned["time"] or ())[:1])
         self.plan = plan = read(self.names[0]).plan
@@ -137,11 +146,12 @@ class Asking:
             for value in whole.values():
                 if (reach := (seen := self._seen(value))["reach"]) is not None:
                     until, explain = self.clock.visible(seen["nearest"]), partial(self._explain, value.column)
-                    freshness.append(Freshness(values.index(value), until, reach, explain))
+                    guards = {at for at, each in enumerate(values) if each.column == value.column}
+                    freshness.append(Freshness(values.index(value), until, reach, explain, self.names[-1], guards))
         key_types = [held_as(as_type(key["types"][_OURS])) for key in self.learned["keys"]] if keyed else []
         clocks = list(self.clock.times) if self.clock else []
         asking, types = ours.rows(values if extends else [], keyed), [ours.type_of(value) for value in values]
-        return Question(self.verb, asking, clocks, source, key_types, types, measures, freshness)
+        return Question(self.verb, asking, clocks, source, key_types, types, measures, freshness, self.training)
 
     def _explain(self, column: str | None, times: tuple[int, int] | None) -> str:
         assert self.clock and self.table

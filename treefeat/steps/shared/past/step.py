@@ -77,9 +77,10 @@ class PastStep(TableStep[Learned], Generic[L]):
     @property
     def gaps(self) -> dict[str | None, Length]:
         """By column, and under None for the rows themselves."""
-        if self.gap is None or isinstance(self.gap, Mapping):
-            return dict(self.gap or {})
-        return dict.fromkeys([*self.table_columns, None], self.gap)
+        gap: Any = self.gap
+        if gap is None or isinstance(gap, Mapping):
+            return dict(gap or {})
+        return dict.fromkeys([*self.table_columns, None], gap)
 
     @property
     def _rows(self) -> Table:
@@ -205,7 +206,7 @@ class PastStep(TableStep[Learned], Generic[L]):
 
     def training_features(self, learned: Learned, read: Read, data: Data) -> Iterator[Feature]:
         alone = self.table is None and data.context.past is None  # the rows are their own past
-        asking = Asking(self.verb, learned, read, None if alone else self._rows, extends=alone, checks=False)
+        asking = Asking(self.verb, learned, read, None if alone else self._rows, extends=alone, training=True)
         return asking.features(list(self.wanted(learned)))
 
     def reads(self, learned: Learned, sources: Sequence[str]) -> Sequence[str]:

@@ -1,0 +1,99 @@
+"""`lag`, `rolling` and `join` on DuckDB and Spark frames, and as statements."""
+
+import datetime as dt
+
+import polars as pl
+import pytest
+
+from tests.engines.engines import assert_same_rows
+from tests.frames import assert_same
+from tests.past.loops import STATS, WINDOWS, Draw
+from treefeat import Accessor, Recipe, TreefeatError
+
+
+def assert_features(found, expected):
+    assert_same(found.sort("row").select(list(expected)), expected)
+
+
+def settings(engine):
+    """Spark takes seconds to plan each window."""
+    stats = [stat for stat in STATS if engine.name != "SQLite" or stat not in ("std", "median")]
+    return {"stats": stats, "windows": ["40h", "1mo", 3, "all"] if engine.name == "Spark" else WINDOWS}
+
+
+def test_frames_equal_a_loop(engine):
+    for seed in [0] if engine.name == "Spark" else range(5):
+        draw, chosen = Draw.of(seed), settings(engine)
+        recipe, frames = draw.recipe(**chosen), (engine.frame(draw.train), engine.frame(draw.new))
+        catalog = engine.catalog()
+        assert_features(
+            engine.collect(recipe.fit_transform(frames[0])), draw.expected(draw.train, draw.train, **chosen)
+        )
+        replayed = engine.collect(recipe.transform(frames[1]))
+        assert_features(replayed, draw.expected(draw.new, pl.concat([draw.train, draw.new]), **chosen))
+        assert engine.name == "Spark" or replayed["row"].is_sorted()
+        assert engine.catalog() == catalog
+
+
+def test_statements_equal_a_loop(database):
+    for seed in [5] if database.name == "Spark" else range(5, 8):
+        draw, chosen = Draw.of(seed), settings(database)
+        recipe = draw.recipe(**chosen).fit(draw.train)
+        database.store("history", draw.train)
+        database.store("other rows", draw.table)
+        tables = [{"past": "history"}, {"other": "other rows"}][seed % 2]
+        found = database.replay(recipe, draw.new, recipe.transform(draw.new).schema, tables=tables)
+        assert found.columns == list(recipe.get_feature_names_out())
+        assert_features(found, draw.expected(draw.new, pl.concat([draw.train, draw.new]), **chosen))
+
+
+def days(*numbers, **values):
+    return pl.DataFrame({"day": [dt.date(2024, 1, number) for number in numbers], **values})
+
+
+def test_a_named_past_goes_through_the_earlier_steps(database):
+    rates = pl.DataFrame({"coin": ["eur", "usd"], "rate": [2.0, 3.0], "bank": ["ECB", "Fed"]})
+    history = days(1, 2, 3, 4, coin=["eur", "usd", "eur", "usd"], y=[1.0, 2.0, 3.0, 4.0])
+    recipe = Recipe().join(rates, on="coin", name="fx").lag(["y", "fx_bank"], time="day").lag("y_lag_1", time="day")
+    recipe.fit(history.head(3))
+    database.store("history", history)
+    found = database.replay(recipe, days(5, coin=["eur"]), exclude="y", tables={"past": "history"})
+    assert found.drop("day").row(0) == ("eur", "ECB", 2.0, 4.0, "Fed", 3.0)
+
+
+def test_a_stale_past_fails_the_query(database):
+    recipe = Recipe().lag("y", time="day").fit(days(1, 2, 3, y=[10.0, 20.0, 30.0]))
+    assert database.replay(recipe, days(4, 5, y=[40.0, None]))["y_lag_1"].sort().to_list() == [30, 40]
+    for rows in (days(4, 5, y=pl.Series([None, None], dtype=pl.Float64)), days(8, 9, y=[1.0, 2.0])):
+        with pytest.raises(Exception, match=r"lag: the past of .*y.* ends too early"):
+            database.replay(recipe, rows)
+
+
+def test_one_huge_value_and_old_values_leave_later_windows_exact(database):
+    frame = days(*range(1, 8), y=[1e30, 8.0, 0.1, 0.1, 0.1, 2.0, 0.0], row=range(7))
+    recipe = Recipe().rolling("y", [2, "1min", "1d"], time="day", stats=["sum", "ewm"])
+    expected = recipe.fit_transform(frame)
+    assert expected["y_sum_2"][4:].to_list() == [0.2, 0.2, 2.1]
+    assert_same_rows(database.replay(recipe, frame, expected.schema), expected, key="row")
+
+
+def test_sqlite_refuses_by_name_what_it_lacks():
+    with pytest.raises(TreefeatError, match=r'^rolling: the statistic "std" cannot be translated for SQLite'):
+        Recipe().rolling("y", 2, time="day", stats="std").fit(days(1, y=[1.0])).to_sql("t", "sqlite")
+
+
+def test_a_large_table_must_be_in_the_database():
+    recipe = Recipe().lag("y", time="t").fit(pl.select(t=pl.int_range(300_000), y=1.0))
+    with pytest.raises(TreefeatError, match=r'600,000 cells of the table "past".*tables='):
+        recipe.to_sql("t")
+    assert len(recipe.to_sql("t", tables={"past": "history"})) < 20_000
+
+
+def test_a_long_chain_on_duckdb(duck):
+    frame = days(1, 2, 3, y=[1.0, 2.0, 3.0])
+    chain = duck.frame(frame)
+    for number in range(8):
+        chain = Accessor(chain).lag("y", time="day", name=f"n{number}")
+    assert duck.collect(chain).row(2)[2:] == (2.0,) * 8
+    with pytest.raises(TreefeatError, match=r'6 cells of the table "past" would be kept in memory.*max_cells='):
+        Accessor(duck.frame(frame)).lag("y", time="day", max_cells=5)
