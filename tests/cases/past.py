@@ -1,5 +1,6 @@
 import polars as pl
 
+from tests.cases.dialects import refused
 from tests.cases.rows import FEATURES, NUMBERS, case, sample
 
 SIZES = pl.DataFrame({"size": ["small", "large"], "litres": [1, 30], "shelf": ["top", None]})
@@ -11,8 +12,14 @@ _STATS = ["count", "sum", "mean", "std", "min", "max", "median", "n_unique", "ew
 # The new rows of `moment` lie among those of training, so they read the stored past and not one another.
 CASES = [
     case("lag", FEATURES, lags=[1, "1d"], time="moment", by="size", complete=True),
-    case("rolling", NUMBERS, windows=["3d", 4], time="moment", stats=["mean", "std"], gap="1h", complete=True),
-    case("rolling", columns="x", windows=["5d", "all"], time="moment", by="size", stats=_STATS, complete=True),
+    refused(
+        case("rolling", NUMBERS, windows=["3d", 4], time="moment", stats=["mean", "std"], gap="1h", complete=True),
+        "sqlite",
+    ),
+    refused(
+        case("rolling", columns="x", windows=["5d", "all"], time="moment", by="size", stats=_STATS, complete=True),
+        "sqlite",
+    ),
     case(
         "rolling",
         columns="spent",

@@ -7,7 +7,7 @@ frame that ends at the current row. A window that no frame can express, such as 
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from functools import partial
 
 from treefeat.frames.past.question import Edge, Measure, Question, Window
@@ -135,10 +135,12 @@ class Answers:
 
     def _framed(self, until: Edge, measures: dict[int, Measure]) -> str:
         source, columns = self._stream(until), []
+        decayed = [self._decayed(at, each) for at, each in measures.items() if each.statistic.name == "ewm"]
+        for layer in zip(*decayed, strict=True):
+            source = self.clauses.select(["*", *layer], source)
         for at, measure in measures.items():
             _, after, moments, oldest = measure.window
             if measure.statistic.name == "ewm":
-                source = self._decayed(source, at, measure)
                 columns.append(f"answer{at}")
                 continue
             order, frame = "at_time", _SO_FAR
@@ -151,28 +153,28 @@ class Answers:
         everyone = self.clauses.select([*self.keys, "asked AS clock0", *columns], source)
         return self.clauses.select(["*"], f"{everyone} WHERE clock0 IS NOT NULL")
 
-    def _decayed(self, source: str, at: int, measure: Measure) -> str:
-        """Weights grow from the start of each block of time, and the block before is scaled down to match."""
-        select, double = self.clauses.select, self.dialect.double
-        x, (_, half_life, in_moments) = f"value{measure.value}", measure.statistic
+    def _decayed(self, at: int, measure: Measure) -> Iterator[str]:
+        """Its columns, layer by layer.
+
+        Weights grow from the start of each block of time, and the block before is scaled down to match.
+        """
+        dialect, x, (_, half_life, in_moments) = self.dialect, f"value{measure.value}", measure.statistic
         axis, size = "moment" if in_moments else "at_time", min(max(int(_HALF_LIVES * half_life), 1), NEVER)
-        latest = f"max(CASE WHEN {x} IS NOT NULL THEN {axis} END) {self._over('at_time', _SO_FAR)}"
         age, block, weight = (f"{name}{at}" for name in ("age", "block", "weight"))
-        source = select(["*", f"{latest} - min({axis}) {self._over()} AS {age}"], source)
-        grown = f"pow(2, CAST({age} % {size} AS {self.dialect.type_name(FLOAT)}) / {double(half_life)})"
-        blocks = self.dialect.operator("div").format(age, size)
-        source = select(
-            ["*", f"{blocks} AS {block}", f"CASE WHEN {x} IS NOT NULL THEN {grown} END AS {weight}"], source
-        )
+        latest = f"max(CASE WHEN {x} IS NOT NULL THEN {axis} END) {self._over('at_time', _SO_FAR)}"
+        yield f"{latest} - min({axis}) {self._over()} AS {age}"
+        grown = f"pow(2, CAST({age} % {size} AS {dialect.type_name(FLOAT)}) / {dialect.double(half_life)})"
+        blocks = dialect.operator("div").format(age, size)
+        yield f"{blocks} AS {block}, CASE WHEN {x} IS NOT NULL THEN {grown} END AS {weight}"
         terms = {f"top{at}": f"{x} * {weight}", f"bottom{at}": weight}
-        source = select(["*", *(f"sum({term}) {self._over(also=[block])} AS {n}" for n, term in terms.items())], source)
+        yield ", ".join(f"sum({term}) {self._over(also=[block])} AS {total}" for total, term in terms.items())
         before = self._over(block, "RANGE BETWEEN 1 PRECEDING AND 1 PRECEDING")
         top, bottom = (
             f"(sum({term}) {self._over('at_time', _SO_FAR, [block])} "
-            f"+ coalesce(max({total}) {before}, 0) * {double(2.0 ** (-size / half_life))})"
+            f"+ coalesce(max({total}) {before}, 0) * {dialect.double(2.0 ** (-size / half_life))})"
             for total, term in terms.items()
         )
-        return select(["*", f"{top} / {bottom} AS answer{at}"], source)
+        yield f"{top} / {bottom} AS answer{at}"
 
     def _grouped(self, window: Window, measures: dict[int, Measure]) -> str:
         until, after, moments, oldest = window

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple
 
@@ -20,6 +21,7 @@ from treefeat.frames.sql.plan import SqlPlan
 from treefeat.frames.types import FLOAT, INTEGER, TEXT
 
 MOST_WRITTEN_CELLS = 500_000  # in a statement. Parsers take seconds over this many.
+_IDENTITY = re.compile(r"key\d+|clock0")
 _SLOT = re.compile(r"""'[^']*'|"[^"]*"|`[^`]*`|\b(__tf\d+)\b""")  # what is quoted is matched so as to be skipped
 
 
@@ -125,16 +127,23 @@ class _Writer:
         return source, {name: renamed(expr.text) for name, expr in exprs.items()}
 
     def _with_answers(self, source: str, joins: Sequence[_Join], added: list[str]) -> str:
-        for join in joins:
-            identity = {name: x for name, x in join.inputs.items() if name.startswith("key") or name == "clock0"}
-            source, texts = self._layered(self.plan, source, identity, join.prefix, added)
-            keyed = self.clauses.select(
-                ["*", *(f"{text} AS {join.prefix}{name}" for name, text in texts.items())], source
-            )
-            on = all_of(f"r.{join.prefix}{name} = a.{name}" for name in texts)
-            columns = ["r.*", *(f"a.{name} AS {join.prefix}{name}" for name in join.slots)]
-            source = self.clauses.select(columns, f"{keyed} r LEFT JOIN {self.answers[join.prefix]} a ON {on}")
-            added += [join.prefix + name for name in (*texts, *join.slots)]
+        """As many at once as do not need one another, since Spark gives up on a query that is too deep."""
+        waves: dict[int, list[_Join]] = defaultdict(list)
+        for at, join in enumerate(joins):
+            waves[len(self._needed(join, joins[:at]))].append(join)
+        for number, wave in sorted(waves.items()):
+            links = {
+                (join.prefix, name): x for join in wave for name, x in join.inputs.items() if _IDENTITY.fullmatch(name)
+            }
+            identity = {prefix + name: x for (prefix, name), x in links.items()}
+            source, texts = self._layered(self.plan, source, identity, f"__tf_past_wave{number}", added)
+            source = self.clauses.select(["*", *aliased(texts)], source) + " r"
+            for join in wave:
+                on = all_of(f"r.{prefix}{name} = {prefix}.{name}" for prefix, name in links if prefix == join.prefix)
+                source += f" LEFT JOIN {self.answers[join.prefix]} {join.prefix} ON {on}"
+            answers = {join.prefix + name: f"{join.prefix}.{name}" for join in wave for name in join.slots}
+            source = self.clauses.select(["r.*", *aliased(answers)], source)
+            added += [*texts, *answers]
         return source
 
     def _stored(self, question: Question, source: Source) -> str:

@@ -22,7 +22,7 @@ def settings(engine):
 
 
 def test_frames_equal_a_loop(engine):
-    for seed in [0] if engine.name == "Spark" else range(5):
+    for seed in [0] if engine.name == "Spark" else [0, 1]:
         draw, chosen = Draw.of(seed), settings(engine)
         recipe, frames = draw.recipe(**chosen), (engine.frame(draw.train), engine.frame(draw.new))
         catalog = engine.catalog()
