@@ -10,12 +10,13 @@ from typing import Any, TypedDict
 
 import numpy as np
 
+from treefeat.algorithms.arrays import Floats, Indices
 from treefeat.core.data import Data, Offer
 from treefeat.core.step import Description, Feature, FittedStep, Read, Step
 from treefeat.errors import TreefeatError, listing, quote
 from treefeat.frames.plan import Expr, Plan
 from treefeat.frames.types import FLOAT, INTEGER, NUMBERS
-from treefeat.steps.shared.out_of_fold import OutOfFold, check_some_weight, groups_of, outcomes
+from treefeat.steps.shared.out_of_fold import OutOfFold, groups_of, outcomes
 
 _PLACES_PER_CELL = (1.7, 6, 24, 96)  # on average, at each scale. With 3 at the finest, houses gained a fifth less.
 # Each scale has several grids, offset by these fifths of a cell along each axis, so that no row is only at an edge.
@@ -24,7 +25,6 @@ _SMOOTHING_ROWS = 1.0  # a mean is drawn towards that of the next coarser scale
 _MOST_SUMS = 15_000  # in one grid, which keeps a recipe to a few MB
 _MOST_CLASSES = 100
 _FOLDS = 10
-_SAMPLE_ROWS = 200_000  # to choose the grids from; their sums come from all rows
 _KEY_BITS = 57  # for all axes together, which leaves room in 64 for a fold
 _SPANS = 16  # an axis is this many times as long as the span of all but its outermost values
 
@@ -66,23 +66,23 @@ class Nearby(Step[Surface]):
             found = listing(map(quote, data.columns)) or "none"
             raise TreefeatError(f"it takes two or three columns, such as latitude and longitude, but got {found}.")
         wanted = outcomes(data.target, "", _MOST_CLASSES)
-        sample = data.sample(_SAMPLE_ROWS)
+        sample = data.sample()
         axes = [_axis(name, sample.numbers(name), len(data.columns)) for name in data.columns]
-        rows = sample.matrix(_position(axes, sample.data.column), np.float64)
-        places = np.unique(rows[~np.isnan(rows).any(axis=1)].astype(np.int64), axis=0)
-        finest = min(len(places) / _PLACES_PER_CELL[0], _MOST_SUMS / len(wanted))
-        sizes = [_cell_size(places, finest * _PLACES_PER_CELL[0] / count) for count in _PLACES_PER_CELL]
+        position = np.array(sample.arrays(_position(axes, sample.data.column)), float)
+        placed = ~np.isnan(position).any(axis=0)
+        position = position[:, placed].astype(np.int64)
+        weights = np.ones(len(placed)) if sample.weights is None else sample.weights
+        values = [sample.y if code is None else sample.y == code for code in wanted.values()]
+        priors = [float(np.average(each, weights=weights)) for each in values]
+        terms = [weights[placed], *(((y - prior) * weights)[placed] for y, prior in zip(values, priors, strict=True))]
 
-        position, center = _position(axes, data.column), 0.0 if data.target.classes else data.center
-        tables = [[_sums(data, _cell(position, size, shift)) for shift in _SHIFTS] for size in sizes]
-        _, weights, totals = tables[0][0]
-        check_some_weight(data, weights.sum())
-        priors = totals.sum(axis=1) / weights.sum()
+        places = position[:, np.unique(_cell(position, 1, _SHIFTS[0]), return_index=True)[1]]
+        finest = min(places.shape[1] / _PLACES_PER_CELL[0], _MOST_SUMS / len(wanted))
+        sizes = [_cell_size(places, finest * _PLACES_PER_CELL[0] / count) for count in _PLACES_PER_CELL]
         scales: list[Scale] = [
-            {"size": size, "grids": [_grid(*table, priors) for table in each]}
-            for size, each in zip(sizes, tables, strict=True)
+            {"size": size, "grids": [_grid(_cell(position, size, shift), terms) for shift in _SHIFTS]} for size in sizes
         ]
-        return {"axes": axes, "scales": scales, "suffixes": list(wanted), "priors": (center + priors).tolist()}
+        return {"axes": axes, "scales": scales, "suffixes": list(wanted), "priors": priors}
 
     def features(self, learned: Surface, read: Read) -> Iterator[Feature]:
         plan, position = read(learned["axes"][0]["column"]).plan, _position(learned["axes"], read)
@@ -124,7 +124,7 @@ def _length(dimensions: int) -> int:
     return 2 ** (_KEY_BITS // dimensions)
 
 
-def _axis(name: str, values: Any, dimensions: int) -> Axis:
+def _axis(name: str, values: Floats, dimensions: int) -> Axis:
     halves = values[np.isfinite(values)] / 2  # so that no difference overflows
     least, low, high, most = np.quantile(halves, [0, 0.01, 0.99, 1]).tolist() if len(halves) else [0.0] * 4
     span = max(high - low or most - least or 1.0, 1e-290)
@@ -141,35 +141,25 @@ def _position(axes: Sequence[Axis], read: Read) -> list[Expr]:
     return position
 
 
-def _cell(position: Sequence[Any], size: int, shift: Sequence[int]) -> Any:
+def _cell(position: Sequence[Expr] | Indices, size: int, shift: Sequence[int]) -> Any:
     """The number of the cell at a position, for expressions and arrays alike."""
     along = [(steps + size * fifths // len(_SHIFTS)) // size for steps, fifths in zip(position, shift, strict=False)]
     return reduce(lambda cell, index: cell * (_length(len(position)) // size + 2) + index, along)
 
 
-def _cell_size(places: Any, most_cells: float) -> int:
+def _cell_size(places: Indices, most_cells: float) -> int:
     """The smallest size that leaves the places in so few cells, but not so large that all share one."""
-    longest = _length(places.shape[1]) / _SPANS / 2
+    longest = _length(len(places)) / _SPANS / 2
     sizes = np.geomspace(1, longest, 100).astype(int).tolist()
-    fits = bisect_left(sizes, True, key=lambda size: len(np.unique(_cell(places.T, size, _SHIFTS[0]))) <= most_cells)
+    fits = bisect_left(sizes, True, key=lambda size: len(np.unique(_cell(places, size, _SHIFTS[0]))) <= most_cells)
     return sizes[min(fits, len(sizes) - 1)]
 
 
-def _sums(data: Data, cell: Expr) -> tuple[list[Any], Any, Any]:
-    """The cells, their weights, and their totals of each outcome."""
-    cells, _, sums = data.target_sums(cell)
-    weights = sums.sum(axis=1) if data.target.classes else sums[:, 0]
-    return cells, weights, sums.T if data.target.n_classes > 2 else sums.T[1:]
-
-
-def _grid(cells: list[Any], weights: Any, totals: Any, priors: Any) -> Grid:
-    kept = [at for at, cell in enumerate(cells) if cell is not None and weights[at] > 0]
-    excesses = totals - np.outer(priors, weights)
-    return {
-        "cells": [cells[at] for at in kept],
-        "weights": weights[kept].tolist(),
-        "excesses": excesses[:, kept].tolist(),
-    }
+def _grid(cells: Indices, terms: Sequence[Floats]) -> Grid:
+    """From each row's cell, and its weight and excesses."""
+    found, codes = np.unique(cells, return_inverse=True)
+    weights, *excesses = (np.bincount(codes, term).tolist() for term in terms)
+    return {"cells": found.tolist(), "weights": weights, "excesses": excesses}
 
 
 def _added(plan: Plan, grids: Iterator[list[Expr]]) -> list[Expr]:

@@ -85,7 +85,9 @@ class Onehot(ColumnStep[Flags]):
 
     def _count_tags(self, texts: Levels, type: ColumnType) -> Levels:
         """From the rows that have each text, those that have each tag."""
-        (tags,) = computed(pl.Series(texts.values, dtype=pl.String), lambda plan, text: [self._tags(plan, text, type)])
+        (tags,) = computed(
+            [pl.Series(texts.values, dtype=pl.String)], lambda plan, text: [self._tags(plan, text, type)]
+        )
         table = pl.DataFrame({"tag": tags.list.unique(), "rows": pl.Series(texts.counts, dtype=pl.Int64)})
         table = table.filter(tags.list.len() > 0).explode("tag").group_by("tag").sum().sort("tag")
         return Levels(table["tag"].to_list(), table["rows"].to_list(), texts.missing)

@@ -17,7 +17,7 @@ from treefeat.frames.column import Column
 from treefeat.frames.frame import EagerFrame
 from treefeat.frames.plan import Expr
 from treefeat.frames.types import FLOAT, ColumnType
-from treefeat.steps.shared.out_of_fold import OutOfFold, check_some_weight, groups_of, outcomes
+from treefeat.steps.shared.out_of_fold import OutOfFold, groups_of, outcomes
 
 _SMOOTHING_ROWS = (1.0, 1000.0)  # the least and the most that "auto" chooses
 _CELLS_PER_MEAN = 40  # summed, listed and saved, a mean takes the memory of so many numbers in a frame
@@ -66,7 +66,8 @@ class TargetEncode(ColumnStep[Means]):
         check_levels(name, len(keys), self.max_levels)
         data.note_spellings(name, keys)
         weights = sums.sum(axis=1) if data.target.classes else sums[:, 0]
-        check_some_weight(data, weights.sum())
+        if not weights.sum():
+            raise TreefeatError(f"no row has both a value of {quote(self.target)} and some weight.")
         levels = [key for key in keys if key is not None]
         encodings: list[Encoding] = []
         for suffix, code in outcomes(data.target, "target").items():

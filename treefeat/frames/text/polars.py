@@ -6,11 +6,8 @@ from collections.abc import Callable, Sequence
 
 import polars as pl
 
-from treefeat.frames.plan import Plan
-from treefeat.frames.polars_frames import PolarsFrame
 from treefeat.frames.polars_plan import PolarsPlan
 from treefeat.frames.text.operations import TextOperations, text_operations
-from treefeat.frames.types import OTHER, TEXT
 
 
 class PolarsText(TextOperations):
@@ -61,10 +58,9 @@ def _position(levels: Sequence[str]) -> pl.Expr:
 text_operations.register(PolarsPlan, lambda plan: PolarsText())
 
 
-def computed(texts: pl.Series, build: Callable[[Plan, pl.Expr], Sequence[pl.Expr]]) -> list[pl.Series]:
-    """The values of expressions of one text, so that fitting reads text by the very expressions that replay will."""
-    frame = PolarsFrame(texts.to_frame("text"))
-    plan = frame.plan({"text": TEXT})
-    for number, expr in enumerate(build(plan, plan.values("text"))):
-        plan.put(str(number), expr, OTHER)
-    return frame.attach(plan, list(plan.made)).native.get_columns()
+def computed(inputs: Sequence[pl.Series], build: Callable[..., Sequence[pl.Expr]]) -> list[pl.Series]:
+    """`build(plan, *inputs)` on values in memory, so that fitting reads text by the expressions that replay will."""
+    frame, plan = pl.LazyFrame({str(at): each for at, each in enumerate(inputs)}), PolarsPlan({})
+    results = build(plan, *(pl.col(str(at)) for at in range(len(inputs))))
+    program = plan.program(expr.alias(str(at)) for at, expr in enumerate(results))
+    return program.prepare(frame).select(program.results).collect(engine="streaming").get_columns()

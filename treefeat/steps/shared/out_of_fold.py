@@ -30,11 +30,6 @@ def outcomes(target: Target, word: str, most: int = MOST_CLASSES) -> dict[str, i
     return {word: 1 if target.classes else None}
 
 
-def check_some_weight(data: Data, total: float) -> None:
-    if not total:
-        raise TreefeatError(f"no row has both a value of {quote(data.target.name)} and some weight.")
-
-
 def most_copies(rows: float) -> float:
     """Among so many rows, the most with one value that are taken for copies."""
     return max(min(_MOST_COPIES, _MOST_COPIES_SHARE * rows), 1)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any, TypedDict
 
 import numpy as np
@@ -11,8 +11,9 @@ import polars as pl
 
 from treefeat.algorithms.arrays import Floats, Indices
 from treefeat.algorithms.term_weights import TermRegression
+from treefeat.algorithms.threads import map_columns
 from treefeat.core.data import Data, Sample
-from treefeat.core.progress import progress
+from treefeat.frames.plan import Expr, Plan
 from treefeat.frames.text.polars import computed
 from treefeat.steps.shared.out_of_fold import group_fold, most_copies, outcomes
 from treefeat.steps.text.terms import (
@@ -54,17 +55,22 @@ class Corpus:
         self._texts = texts.gather(self._rows)
         classes = 0 if data.roles.target is None else data.target.n_classes
         self._max_terms = max(max_terms * _FULL_CLASSES // max(classes, _FULL_CLASSES), 1)
+        self.spelling = spelling_for(set(self._texts.str.replace_all("[[:ascii:]]+", "").str.join().item()))
+        self._counted = _thinned(self._texts, _VOCABULARY_CHARACTERS, data.seed)
+        self._split = computed([self._texts.gather(self._counted)], self._words_and_terms)
         self.terms = self._commonest_terms()
-        self.spelling = spelling_for(self.terms)
+
+    def _words_and_terms(self, plan: Plan, text: Expr) -> tuple[Expr, Expr]:
+        words = words_of(plan, text, self.spelling)
+        return words, terms_of(plan, words)
 
     def _commonest_terms(self) -> list[str]:
-        """A pair that only one text has tells no more than its words do."""
-        texts = self._texts.gather(_thinned(self._texts, _VOCABULARY_CHARACTERS, self._data.seed))
-        (terms,) = computed(texts, lambda plan, text: [terms_of(plan, words_of(plan, text, spelling_for()))])
-        counts, term = _flat(terms.list.unique()).alias("term").value_counts(name="texts"), pl.col("term")
-        useful = (pl.col("texts") > 1) | ~term.str.contains(" ", literal=True)
-        counts = counts.filter(useful, term.str.len_chars() <= _LONGEST_TERM)
-        return counts.sort("texts", "term", descending=[True, False])["term"].head(self._max_terms).to_list()
+        """A pair that occurs once tells no more than its words do."""
+        term, terms = pl.col("term"), _flat(self._split[1]).to_frame("term").lazy()
+        useful = (pl.col("len") > 1) | ~term.str.contains(" ", literal=True)
+        counts = terms.group_by("term").len().filter(useful, term.str.len_chars() <= _LONGEST_TERM)
+        ranked = counts.sort("len", "term", descending=[True, False]).head(self._max_terms)
+        return ranked.collect(engine="streaming")["term"].to_list()
 
     @cached_property
     def _pieces(self) -> tuple[list[str], Any]:
@@ -90,9 +96,12 @@ class Corpus:
         """A sparse matrix of the terms and pieces in each text, and each text's size."""
         from scipy.sparse import csr_matrix
 
-        codes, sizes = computed(
-            self._texts, lambda plan, x: encoded(plan, words_of(plan, x, self.spelling), self.vocabulary)
-        )
+        encode = partial(encoded, vocabulary=self.vocabulary)
+        if len(self._counted) == len(self._texts):  # all are split already, which saves a fifth of the fit
+            codes, sizes = computed(self._split, encode)
+        else:
+            codes, sizes = computed([self._texts], lambda plan, text: encode(plan, *self._words_and_terms(plan, text)))
+        self._split = []
         columns, ends = _flat(codes).to_numpy(writable=True), np.cumsum(codes.list.len().to_numpy(), dtype=np.int64)
         shape = len(codes), len(self.terms) + len(self.vocabulary["pieces"])
         matrix = csr_matrix((np.ones(len(columns), np.int8), columns, np.r_[0, ends]), shape)
@@ -159,7 +168,7 @@ class Corpus:
             groups = self._sample.arrays([by_group])[0][self._rows]
             fold = np.where(np.isnan(groups), fold, groups)
         held = [(fold == each) | (np.isin(text, text[fold == each]) & rare[text]) for each in range(FOLDS)]
-        return [self.weights(code, ~rows) for rows in progress(held, "text")]
+        return map_columns(lambda rows: self.weights(code, ~rows), held, rows=self._encoded[0].nnz)
 
 
 def _thinned(texts: pl.Series, characters: int, seed: int) -> Indices:

@@ -9,6 +9,7 @@ import numpy as np
 
 from treefeat.core.data import Data, Offer
 from treefeat.core.limits import check_columns
+from treefeat.core.progress import progress
 from treefeat.core.settings import Count, Whole
 from treefeat.core.step import ColumnStep, Feature, Read
 from treefeat.errors import listing, quote
@@ -18,7 +19,7 @@ from treefeat.frames.text import characters, text_operations
 from treefeat.frames.types import CODE, FLAG, FLOAT, TEXTS, ColumnType
 from treefeat.steps.shared.out_of_fold import OutOfFold, group_fold, groups_of, outcomes
 from treefeat.steps.text.corpus import FOLDS, MOST_CLASSES, Corpus, Weights
-from treefeat.steps.text.terms import Spelling, Vocabulary, encoded, is_word, spelling_for, words_of
+from treefeat.steps.text.terms import Spelling, Vocabulary, encoded, is_word, terms_of, words_of
 
 _SAMPLE_ROWS = 200_000
 _SMOOTHING_ROWS = 1.0  # of a common text's own mean, towards the score of its words
@@ -69,7 +70,7 @@ class Text(ColumnStep[Words]):
             ranked = [ranked[at] for at in np.argsort(-corpus.strengths().astype(np.float32), kind="stable")]
         flagged = [term for term in ranked if is_word(term) and any(map(str.isalnum, term))][: self.top]
         if not wanted:
-            return {"spelling": spelling_for(corpus.terms), "scores": [], "flagged": flagged}
+            return {"spelling": corpus.spelling, "scores": [], "flagged": flagged}
         nothing: Weights = {"unit": 1.0, "multiples": []}
         scores: list[Score] = [
             {
@@ -78,7 +79,7 @@ class Text(ColumnStep[Words]):
                 "prior": corpus.prior(code),
                 "weights": corpus.weights(code) if ranked else nothing,
             }
-            for suffix, code in wanted.items()
+            for suffix, code in progress(wanted.items(), "text")
         ]
         return {"spelling": corpus.spelling, "vocabulary": corpus.vocabulary, "scores": scores, "flagged": flagged}
 
@@ -86,7 +87,7 @@ class Text(ColumnStep[Words]):
         return _features(learned, column, lambda score, codes, root: _lift(column.plan, codes, score["weights"]) / root)
 
     def training_features(self, learned: dict[str, Words], read: Read, data: Data) -> Iterator[Feature]:
-        for name, about in learned.items():
+        for name, about in progress(learned.items(), "text, out of fold"):
             for suffix, expr, type in _features(about, read(name), self._held_out(name, read, data)):
                 yield Feature(f"{name}_{suffix}", expr, type, (name,))
 
@@ -132,7 +133,7 @@ def _features(learned: Words, column: Column, scorer: Scorer) -> Iterator[tuple[
         return
     words = words_of(plan, text, learned["spelling"])
     if learned["scores"] and learned["vocabulary"]["terms"]:
-        codes, size = encoded(plan, words, learned["vocabulary"])
+        codes, size = encoded(plan, words, terms_of(plan, words), learned["vocabulary"])
         root = plan.let((plan.cast(size, FLOAT) + 1.0).sqrt())
         yield from (
             (score["suffix"], scorer(score, codes, root) + score["prior"], FLOAT) for score in learned["scores"]

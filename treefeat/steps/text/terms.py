@@ -31,10 +31,11 @@ class Vocabulary(TypedDict):
     pieces: list[str]  # they stand in for a word that is not among the terms
 
 
-def spelling_for(terms: Iterable[str] | None = None) -> Spelling:
-    """All that is needed to find these terms; by default, any."""
-    used = None if terms is None else {"a", *"".join(terms)}  # engines refuse an empty table
-    forms = {char: plain for char, plain in plain_forms().items() if used is None or plain in used}
+def spelling_for(characters: Iterable[str]) -> Spelling:
+    """For all the ways to write ASCII and these characters."""
+    forms = plain_forms()
+    used = {forms.get(char, char) for char in characters}
+    forms = {char: plain for char, plain in forms.items() if plain.isascii() or plain in used}
     return {"written": "".join(forms), "read": "".join(forms.values())}
 
 
@@ -60,9 +61,9 @@ def pieces_of(plan: Plan, words: Expr) -> Expr:
     return operations.chain([operations.find(line.str.slice(at, 3 * LONGEST_TEXT), "." * PIECE) for at in range(PIECE)])
 
 
-def encoded(plan: Plan, words: Expr, vocabulary: Vocabulary) -> tuple[Expr, Expr]:
+def encoded(plan: Plan, words: Expr, terms: Expr, vocabulary: Vocabulary) -> tuple[Expr, Expr]:
     """The numbers of a text's terms and, after those, of its unknown words' pieces; and how many terms it has."""
-    operations, terms = text_operations(plan), terms_of(plan, words)
+    operations = text_operations(plan)
     codes = [operations.codes(terms, vocabulary["terms"])]
     if vocabulary["pieces"]:
         unknown = operations.unknown(words, [term for term in vocabulary["terms"] if is_word(term)])
