@@ -112,7 +112,7 @@ def bin_rows(binned: Binned, stats: BinStatistics | None, *, with_times: bool = 
         "label": [*bin_labels(binning, binned.type)[:size], "missing"],
         "left": [*left, None],
         "right": [*right, None],
-        "count": values("count"),
+        "count": known.get("count", [None] * (size + 1)),
         "weight": values("weight"),
         "share": shares("weight" if is_weighted(binned.fitted) and "weight" in known else "count"),
         "positives": values("positives"),

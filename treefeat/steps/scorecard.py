@@ -147,8 +147,8 @@ class Scorecard(Step[Card]):
 
     def _bands(self, data: Data, sample: Sample, terms: Mapping[str, Term]) -> Binning:
         scores = np.sort(sample.arrays([self._score(terms, sample.data.column)[0]])[0])
-        # Halfway between tenths of a point, an edge is short to read and is no whole score.
-        edges = sorted({(math.ceil(edge * 10) - 0.5) / 10 for edge in quantile_edges(scores, _BANDS)})
+        steps = 1 if self.rounding else 10  # in a point. Halfway between two, an edge is short and is no whole score.
+        edges = sorted({(math.ceil(edge * steps) - 0.5) / steps for edge in quantile_edges(scores, _BANDS)})
         bands: Binning = {"special": [], "edges": edges}
         tally, index = Tally(data), data.plan.bin(self._score(terms, data.column)[0], edges)
         bands["table"] = tally.statistics(*tally.count_by({"score": (index, bands)})["score"], neutral=False)
