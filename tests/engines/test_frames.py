@@ -4,6 +4,7 @@ import datetime as dt
 import decimal
 import subprocess
 import sys
+import warnings
 
 import numpy as np
 import polars as pl
@@ -107,8 +108,58 @@ def test_pipe(engine):
     assert result["doubled_after_1"].sum() == (sample(1)["x"].fill_nan(None) >= 0.5).sum()
     with pytest.raises(TreefeatError, match=f"^pipe: .* written for {engine.name} frames"):
         recipe.transform(sample())
-    with pytest.raises(TreefeatError, match=r"^pipe: the function filters"):
-        tf(frame).pipe(lambda rows: rows.filter("x > 0"))
+    check_piped_rows(engine)
+
+
+def check_piped_rows(engine):
+    frame = engine.frame(sample())
+    known = engine.frame(pl.DataFrame({"city": ["Oslo", "Lima"], "north": [1, 0]})).filter("north > 0")
+    assert engine.collect(tf(frame).pipe(lambda rows: rows.join(known, "city", "left"))).height == sample().height
+    select = "selectExpr" if engine.name == "Spark" else "project"
+    for function in (
+        lambda rows: rows.filter("x > 0"),
+        lambda rows: rows.filter("x > 0").join(known, "city", "left"),
+        lambda rows: rows.join(known, "city"),
+        lambda rows: rows.limit(3),
+        lambda rows: getattr(rows, select)("x - avg(x) OVER (PARTITION BY city) AS centered"),
+    ):
+        with pytest.raises(TreefeatError, match=r"^pipe: the function"):
+            tf(frame).pipe(function)
+
+
+@pytest.mark.xdist_group("spark")
+@pytest.mark.filterwarnings("ignore:PySpark does not yet fully support pandas")
+class TestSparkConnect:
+    def test_a_pipe_must_keep_the_rows(self, connect):
+        check_piped_rows(connect)
+
+    def test_a_chain_of_forty_steps(self, connect):
+        """Each reads what the one before made."""
+        data = pl.DataFrame({"id": range(6), "x": [0.5, None, 2.0, 3.5, 8.0, 1.0], "a {b}": ["{c}", "d", None] * 2})
+
+        def chain(frame):
+            frame, name = tf(tf(frame).fill_na("a {b}", "{e}")).onehot("a {b}"), "x"
+            for _ in range(38):
+                frame = tf(frame).rescale(name, method="sqrt", standardize=False, drop=True)
+                name += "_sqrt"
+            return frame
+
+        features = chain(connect.frame(data))
+        assert_same_rows(connect.collect(features), chain(data), "id")
+        assert_same_rows(connect.collect(tf(features).recipe().transform(connect.frame(data))), chain(data), "id")
+
+
+@pytest.mark.parametrize("levels", [2, 20])
+def test_text_is_compared_exactly_under_any_collation(engine, levels):
+    data = pl.DataFrame({"k": ["Oslo", "oslo", "oslo", *map(str, range(levels - 2))]}).with_row_index("id")
+    frame = engine.frame(data := data.cast({"id": pl.Int32}))
+    spark = engine.name == "Spark"
+    frame = frame.selectExpr("id", "k COLLATE UTF8_LCASE AS k") if spark else frame.project("id, k COLLATE NOCASE AS k")
+    recipe = Recipe().count_encode("k").ordinal("k", order=data["k"].unique(maintain_order=True).to_list())
+    with warnings.catch_warnings(action="ignore", category=TreefeatWarning):  # of the two spellings
+        expected = Recipe(recipe.steps).fit_transform(data)
+        assert_same_rows(engine.collect(recipe.fit_transform(frame)), expected, "id")
+    assert expected["k_count"][:3].to_list() == [1, 2, 2]
 
 
 def test_a_sample_is_even_and_ignores_the_order_of_rows(engine):

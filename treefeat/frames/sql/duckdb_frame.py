@@ -29,9 +29,8 @@ _TYPES = {
     "null": EMPTY,
 }
 _QUOTED = re.compile(r"'[^']*'|\"[^\"]*\"")
-_ROW_NODES = re.compile(
-    r"\b(WHERE|GROUP BY|LIMIT|SELECT DISTINCT|UNION|QUALIFY|SAMPLE|UNNEST|(?:INNER|SEMI|ANTI|RIGHT|FULL) JOIN|OVER)\b"
-)
+_ROW_NODES = "WHERE|GROUP BY|LIMIT|SELECT DISTINCT|UNION|QUALIFY|SAMPLE|UNNEST|(?:INNER|SEMI|ANTI|RIGHT|FULL) JOIN|OVER"
+_TOKENS = re.compile(rf"LEFT JOIN \(|[()]|\b(?:{_ROW_NODES})\b")
 
 
 def _column_type(dtype: Any) -> ColumnType:
@@ -66,5 +65,14 @@ class DuckDBFrame(SqlFrame):
         return query.to_arrow_table()
 
     def row_nodes(self) -> Counter[str]:
-        found = _ROW_NODES.findall(_QUOTED.sub("", self.native.sql_query()).upper())
-        return Counter("window" if node == "OVER" else node for node in found)
+        """What a left join looks up may do as it likes."""
+        found: Counter[str] = Counter()
+        looked_up = [False]  # for each open bracket
+        for token in _TOKENS.findall(_QUOTED.sub("", self.native.sql_query()).upper()):
+            if token.endswith("("):
+                looked_up.append(looked_up[-1] or token != "(")
+            elif token == ")":
+                looked_up.pop()
+            elif not looked_up[-1]:
+                found["window" if token == "OVER" else token] += 1
+        return found

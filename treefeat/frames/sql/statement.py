@@ -40,6 +40,10 @@ class TablePlan(SqlPlan):
         changed = self.operate("<>", BOOLEAN, whole, column).fill_null(present)
         return self._unless(whole, changed, column, name, "integers", " Fit on floats.")
 
+    def put(self, name: str, expr: Any, type: ColumnType) -> None:
+        self.dialect.quoted(name)  # so that the step which makes a name is blamed if the dialect refuses it
+        super().put(name, expr, type)
+
     def _unless(self, x: Sql, bad: Sql, column: Sql, name: str, kind: str, way_out: str = "") -> Any:
         problem = f"apply: column {quote(name)} held {kind} in training, but not in this table.{way_out}"
         return self.checked(x, bad, self.cast(column, TEXT), problem)
