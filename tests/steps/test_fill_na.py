@@ -106,6 +106,10 @@ def test_dates_in_another_spelling_stay_readable(make):
     assert (columns(result)["t_day"], columns(result)["t_missing"]) == ([15, None], [0, 1])
 
 
+def test_the_mode_passes_over_infinity(make):
+    assert columns(make({"x": [np.inf, np.inf, 2.0, 1.0, None]}).tf.fill_na(method="mode"))["x"][-1] == 1
+
+
 def test_codes_stay_codes(make):
     result = make({"zip": [*map(str, range(100, 130)), None], "y": [0.5] * 30 + [9.5]}).tf.fill_na()
     assert columns(result)["zip"][-1] == "-1"

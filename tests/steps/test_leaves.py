@@ -172,7 +172,7 @@ def test_new_levels_and_pairs_reach_a_leaf_that_later_steps_know(make):
 
 @pytest.mark.parametrize(("settings", "most_grown"), [
     ({"model": "forest", "n_estimators": 4000, "max_depth": None}, 1),
-    ({"model": xgboost.XGBRegressor(n_estimators=4000, max_depth=0, learning_rate=0.01), "max_leaves": 2000}, 400),
+    ({"n_estimators": 4000, "max_depth": None}, 1),
     ({"model": xgboost.XGBRegressor(n_estimators=6000)}, 0),
 ])  # fmt: skip
 def test_too_many_leaves_are_refused_before_they_are_grown(make, monkeypatch, settings, most_grown):

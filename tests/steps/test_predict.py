@@ -10,7 +10,8 @@ from sklearn.base import clone, is_classifier
 from sklearn.model_selection import KFold, cross_val_score
 from sklearn.neighbors import KNeighborsRegressor
 from sklearn.pipeline import make_pipeline
-from xgboost import XGBClassifier, XGBRegressor, XGBRFClassifier
+from sklearn.preprocessing import StandardScaler
+from xgboost import XGBClassifier, XGBRegressor
 
 import treefeat
 from tests.datasets import credit
@@ -58,10 +59,10 @@ def numbered(y):
     return np.unique(y, return_inverse=True)[1] if y.dtype == pl.String else y.to_numpy()
 
 
-QUIET = {"verbose": -1, "random_state": 0, "n_estimators": 25}
+QUIET = {"verbose": -1, "random_state": 0, "n_estimators": 25, "n_jobs": 1}
 BOOSTERS = [
     (XGBRegressor(n_estimators=25), "Amount"),
-    (XGBRegressor(n_estimators=10, objective="count:poisson"), "Amount"),
+    (XGBRegressor(n_estimators=10, objective="count:poisson", base_score=1000), "Amount"),
     (XGBRegressor(n_estimators=10, objective="reg:absoluteerror", max_depth=10), "Amount"),
     (XGBRegressor(n_estimators=10, booster="dart", rate_drop=0.3, random_state=1), "Amount"),
     (XGBRegressor(n_estimators=10, missing=0.0), "Amount"),
@@ -69,7 +70,7 @@ BOOSTERS = [
     (XGBRegressor(n_estimators=10, interaction_constraints=[["Price", "Age"], ["Job", "Income"]]), "Amount"),
     (XGBClassifier(n_estimators=25), "Status"),
     (XGBClassifier(n_estimators=10), "Term"),
-    (XGBRFClassifier(n_estimators=5, random_state=1), "Term"),
+    (XGBClassifier(n_estimators=2, num_parallel_tree=3, subsample=0.8, random_state=1), "Term"),
     (LGBMRegressor(**QUIET), "Amount"),
     (LGBMRegressor(objective="tweedie", **QUIET), "Amount"),
     (LGBMRegressor(zero_as_missing=True, **QUIET), "Amount"),
@@ -83,6 +84,7 @@ BOOSTERS = [
 
 
 @pytest.mark.parametrize(("model", "target"), BOOSTERS)
+@pytest.mark.filterwarnings("ignore:.*booster=dart. is deprecated")
 def test_a_booster_predicts_as_its_library_does(model, target):
     train, new = loans()
     recipe = train.tf.predict(model, target=target, columns=FEATURES).tf.recipe()
@@ -146,6 +148,13 @@ def test_a_linear_model_gets_flags_for_levels_and_gaps(make, model, target):
     assert_close(predicted(recipe.transform(make(new))), expected)
 
 
+def test_the_linear_model_by_name_is_on_standardized_numbers(make):
+    train = loans()[0].select(*NUMBERS, "Status").drop_nulls()
+    own = make_pipeline(StandardScaler(), linear_model.LogisticRegression())
+    expected = own_prediction(own, train[NUMBERS].to_numpy(), train["Status"], train[NUMBERS].to_numpy())
+    assert_close(predicted(make(train).tf.predict("linear", target="Status")), expected)
+
+
 def test_every_kind_of_frame_and_a_saved_recipe_agree_exactly(make, tmp_path):
     train, new = loans()
     model = XGBClassifier(n_estimators=20, missing=-999.0)
@@ -165,7 +174,9 @@ def test_early_stopping_is_on_the_latest_rows(model):
     train, new = loans()
     train = train.select(*NUMBERS, "Amount").with_row_index("t")
     recipe = train.reverse().tf.roles(target="Amount", time="t").tf.predict(model, columns=NUMBERS).tf.recipe()
-    (x, y), held = ((part[NUMBERS].to_pandas(), part["Amount"]) for part in (train[:1020].reverse(), train[1020:]))
+    (x, y), held = (
+        (part[NUMBERS].to_pandas(), part["Amount"].to_numpy()) for part in (train[:1020].reverse(), train[1020:])
+    )
     options = {"verbose": False} if isinstance(model, XGBRegressor) else {}
     assert_close(
         predicted(recipe.transform(new)),
@@ -192,6 +203,13 @@ def test_an_offset_is_taken_off_and_added_back(make):
         105,
         None,
     ]
+
+
+def test_with_an_exposure_it_predicts_the_rate(make):
+    frame = make({"x": [0, 0, 1, 1], "years": [1.0, 3.0, 0.5, 0.5], "claims": [0, 2, 1, 2]})
+    assert_close(
+        predicted(frame.tf.roles(target="claims", exposure="years").tf.predict("tree"))[:, 0], [0.5, 0.5, 3, 3]
+    )
 
 
 def test_the_positive_class_and_small_counts(make):
@@ -241,7 +259,7 @@ def test_a_sample_is_announced(make):
     (XGBClassifier(n_estimators=3, multi_strategy="multi_output_tree"), {"target": "Term"}, "compiled exactly"),
     (linear_model.SGDClassifier(), {"target": "Status"}, "SGDClassifier cannot be compiled exactly"),
     (XGBRegressor(monotone_constraints={"Prize": 1}), {}, 'monotone_constraints refers to "Prize"'),
-    (XGBRegressor(n_estimators=1, objective="count:poisson"), {"offset": "Age"}, "log link"),
+    (XGBRegressor(n_estimators=1, objective="count:poisson", base_score=1000), {"offset": "Age"}, "log link"),
     (XGBRegressor(max_depth="deep"), {}, "XGBRegressor could not be fitted"),
     ("tree", {"target": "Status", "offset": "Age"}, "offset= is for a quantity"),
     ("forest", {"max_leaves": 1000}, "max_leaves"),

@@ -12,7 +12,7 @@ from treefeat.algorithms.additive import fit_additive, most_coefficients
 from treefeat.algorithms.magnitudes import within_reach
 from treefeat.core.data import Data
 from treefeat.core.limits import check_cells
-from treefeat.core.settings import Count
+from treefeat.core.settings import Count, Name
 from treefeat.core.step import Description, Feature, FittedStep, Read, Step
 from treefeat.errors import TreefeatError, check_limit, listing, quote
 from treefeat.frames.column import Column
@@ -42,6 +42,7 @@ class Additive(Step[Curves]):
 
     pieces: Count
     name: str
+    exposure: Name | None
     max_coefficients: Count
     max_cells: Count
 

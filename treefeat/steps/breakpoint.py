@@ -26,6 +26,7 @@ class Breakpoint(Step[Points]):
     at: Any
     name: str | None
     format: str | None
+    exposure: Name | None
     max_columns: Count
     max_cells: Count
 

@@ -44,7 +44,7 @@ class Leaves(ModelStep[LearnedLeaves]):
             model.set_params(**{} if self.model == "tree" else {"n_estimators": self.n_estimators})
         y = sample.y if data.target.classes else _splittable(sample.y)
         training = TreeTraining(model, sample, y, shifted=set(data.columns))
-        if training.aside is None:
+        if not training.may_stop_early:
             check_columns(training.planned_trees, self.max_columns, FEWER_TREES)
         trees = [each.tree for each in training.grow(self.max_leaves).trees]
         columns = sum(map(leaf_count, trees)) if self.output == "onehot" else len(trees)

@@ -86,14 +86,16 @@ class Predict(ModelStep[LearnedModel]):
         model, sample = self.estimator(data), data.sample(self.max_rows)
         if sample.scale > 1:
             data.note(f"fits on a sample of {len(sample.y):,} rows. To use more, raise max_rows=.")
-        y = self._wanted(sample)
+        y, times = self._wanted(sample), {name for name in data.columns if data.types[name].kind in TIMES}
         training: LinearTraining | TreeTraining
         if family_of(model) == "linear":
-            training = LinearTraining(model, sample, y, self.max_cells)
+            standardized = (
+                set(data.columns) if self.model == "linear" else times
+            )  # an estimator gets what it would alone
+            training = LinearTraining(model, sample, y, standardized, self.max_cells)
             learned = self._outline(data, training.classes)
             learned["linear"], learned["link"] = training.solve()
         else:
-            times = {name for name in data.columns if data.types[name].kind in TIMES}
             training = TreeTraining(model, sample, y, shifted=times)
             learned = self._outline(data, training.classes)
             ensemble = training.grow(self.max_leaves)
@@ -152,7 +154,10 @@ def _tree_sums(ensemble: Ensemble, model: Any) -> list[TreeSum]:
     for at, base in enumerate(ensemble.bases):
         values = {number: each.values[at] for number, each in enumerate(ensemble.trees) if at in each.values}
         if not np.isfinite(np.concatenate([[base], *values.values()])).all():
-            raise TreefeatError(f"{type(model).__name__} learned values that are not finite. Rescale the target.")
+            raise TreefeatError(
+                f"{type(model).__name__} cannot be compiled exactly, since some leaves hold no single finite number. "
+                "If the target is very large, rescale it."
+            )
         base, leaves = summable(base, list(values.values()))
         sums.append({"base": base, "trees": list(values), "leaves": leaves})
     return sums

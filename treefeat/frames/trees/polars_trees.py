@@ -18,7 +18,7 @@ from treefeat.frames.trees.tree import ValuedTree, depth_of, features_used
 from treefeat.frames.trees.walk import WalkedTrees
 from treefeat.frames.types import ColumnType
 
-_MOST_LAZY_SPLITS = 50_000  # up to here a lazy query stays free of Python. Beyond, polars plans it too slowly.
+_MOST_LAZY_SPLITS = 2_500  # a lazy query stays free of Python up to here, at about a second per million rows
 _FEWEST_BITSET_ROWS = 500  # for fewer, the number of NumPy calls costs more than the rows do
 
 

@@ -86,7 +86,10 @@ def build(name: str, params: Mapping[str, Any]) -> Any:
         kind = getattr(import_module(module), name)
     except ImportError:
         raise TreefeatError(f"{name} needs the {module} package. Install it.") from None
-    return kind(**params)
+    try:
+        return kind(**params)
+    except TypeError as error:  # a file from another version of the library
+        raise TreefeatError(f"{name} does not take the saved settings: {error}") from None
 
 
 def unfitted(model: Any, classifies: bool) -> Any:

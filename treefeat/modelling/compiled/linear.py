@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from typing import Any, NotRequired, TypedDict
 
 import numpy as np
@@ -13,7 +13,7 @@ from treefeat.core.step import Read
 from treefeat.errors import TreefeatError, check_limit, quote
 from treefeat.frames.column import Column
 from treefeat.frames.plan import Expr
-from treefeat.frames.types import FLOAT, TIMES
+from treefeat.frames.types import FLOAT
 from treefeat.modelling.compiled.ensembles import class_link
 from treefeat.modelling.compiled.links import Link
 from treefeat.modelling.compiled.training import Training
@@ -39,12 +39,12 @@ class LearnedLinear(TypedDict):
 
 
 class LinearTraining(Training):
-    """Numbers go in as they are, times standardized, and text as a flag for each level.
+    """Numbers go in as they are unless they are to be `standardized`, and text as a flag for each level.
 
     A gap is filled with the column's mean, or with no level, and flagged.
     """
 
-    def __init__(self, model: Any, sample: Sample, y: Floats, max_cells: int) -> None:
+    def __init__(self, model: Any, sample: Sample, y: Floats, standardized: Collection[str], max_cells: int) -> None:
         super().__init__(model, sample, y)
         data = sample.data
         levels = {name: how["levels"] for name, how in learn_encoding(sample, data.columns).items() if "levels" in how}
@@ -54,7 +54,7 @@ class LinearTraining(Training):
         columns = map(data.column, data.columns)
         values = sample.arrays([c.code(levels[c.name]) if c.name in levels else _number(c) for c in columns])
         self._columns = [
-            _Levels(name, x, levels[name]) if name in levels else _Number(name, x, data.types[name].kind in TIMES)
+            _Levels(name, x, levels[name]) if name in levels else _Number(name, x, name in standardized)
             for name, x in zip(data.columns, values, strict=True)
         ]
         self.x = np.hstack([column.design for column in self._columns], dtype=float)

@@ -61,7 +61,7 @@ def _stopping_split(sample: Sample, rows: Indices) -> tuple[Indices, Indices]:
         codes = sample.arrays([data.column(groups).code(data.levels([groups])[groups].values).fill_null(-1)])[0]
     fitting, aside = set_aside(rows, codes, data.seed)
     if isinstance(time, str) and time in data.types:
-        times = sample.arrays([data.with_dates([time]).column(time).number])[0][rows]
+        times = sample.arrays([data.with_dates([time]).column(time).number.fill_null(-np.inf)])[0][rows]
         late = times >= np.sort(times)[-len(aside)]
         if 0 < late.sum() < len(rows):
             return rows[~late], rows[late]

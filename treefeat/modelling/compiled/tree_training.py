@@ -20,6 +20,7 @@ from treefeat.modelling.compiled.training import Training
 from treefeat.modelling.encoding import learn_encoding
 
 FEWER_TREES = "Grow fewer or shallower trees"
+_ESTIMATE_MARGIN = 2  # later trees may be smaller than the first, so only an estimate this far over the limit counts
 _LIGHTGBM_CATEGORIES = {
     "categorical_feature",
     "categorical_features",
@@ -99,28 +100,30 @@ class TreeTraining(Training):
         rounds = self.model.get_params(deep=False).get(setting, 1)
         return setting, int(rounds) if isinstance(rounds, int | np.integer) else 100  # XGBoost's None
 
-    def grow(self, max_leaves: int) -> Ensemble:
-        """Where the trees may have too many leaves, a few are grown first, to refuse before the work is done."""
-        setting, rounds = self._rounds()
-        trial = 1
-        while 4 * trial <= rounds and self.planned_trees * self._most_leaves() > max_leaves:
-            self.model.set_params(**{setting: trial})
-            leaves = self._grown(max_leaves)[1]
-            self.model.set_params(**{setting: rounds})
-            expected = leaves * rounds // trial
-            if self.family == "forest" and expected > 2 * max_leaves:  # its trees are alike, whereas boosted shrink
-                check_limit(expected, "leaves or so would be grown", "max_leaves", max_leaves, FEWER_TREES)
-            if expected <= max_leaves:
-                break
-            trial = math.ceil(1.5 * trial * max_leaves / leaves)
-        return self._grown(max_leaves)[0]
+    @property
+    def may_stop_early(self) -> bool:
+        params = self.model.get_params(deep=False)
+        by_itself = params.get("n_iter_no_change") is not None and params.get("early_stopping") is not False
+        return self.aside is not None or by_itself
 
-    def _grown(self, max_leaves: int) -> tuple[Ensemble, int]:
+    def grow(self, max_leaves: int) -> Ensemble:
+        """Where the trees may have far too many leaves, one round is grown first, to refuse before the work is done."""
+        setting, rounds = self._rounds()
+        hopeless = _ESTIMATE_MARGIN * max_leaves
+        if rounds > 1 and not self.may_stop_early and self.planned_trees * self._most_leaves() > hopeless:
+            self.model.set_params(**{setting: 1})
+            expected = self._grown()[1] * rounds
+            self.model.set_params(**{setting: rounds})
+            if expected > hopeless:
+                check_limit(expected, "leaves or so would be grown", "max_leaves", max_leaves, FEWER_TREES)
+        ensemble, leaves = self._grown()
+        check_limit(leaves, "leaves were grown", "max_leaves", max_leaves, FEWER_TREES)
+        return ensemble
+
+    def _grown(self) -> tuple[Ensemble, int]:
         self.fit(self.x)
         ensemble = read_ensemble(self.model)
-        leaves = sum(leaf_count(each.tree) for each in ensemble.trees)
-        check_limit(leaves, "leaves were grown", "max_leaves", max_leaves, FEWER_TREES)
-        return ensemble, leaves
+        return ensemble, sum(leaf_count(each.tree) for each in ensemble.trees)
 
     def _most_leaves(self) -> int:
         """In one tree."""

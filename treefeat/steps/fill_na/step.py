@@ -18,7 +18,7 @@ from treefeat.frames.plan import Expr
 from treefeat.frames.types import FLOAT, INDICATOR, TEXT, TEXTS, TIMES, USABLE, ColumnType, integers_to
 from treefeat.frames.values import DAY, label, to_plan_value
 from treefeat.steps.fill_na.model import MODEL_ROWS, Model, fit_models, offered_predictors, prediction, predictors_of
-from treefeat.steps.fill_na.text import own_levels
+from treefeat.steps.fill_na.text import led_by_digits, own_levels
 from treefeat.steps.fill_na.values import METHODS, Gaps, count_gaps, ranges, sentinels
 
 _FLOAT32_MAX = float(np.finfo(np.float32).max)
@@ -109,9 +109,10 @@ class FillNa(Step[Fills]):
     def _values(self, data: Data, gaps: dict[str, Gaps]) -> dict[str, Any]:
         """Text that holds ISO dates stays text, and is filled with a date."""
         worded = isinstance(self.value, str)
-        dated = data if worded and self.columns is not None else data.with_dates(data.columns)
+        digits = [] if worded and self.columns is not None else led_by_digits(data, data.columns)
+        dated = data.with_dates(digits)
         texts = [name for name in gaps if dated.types[name].kind in TEXTS]
-        values: dict[str, Any] = {} if worded else own_levels(dated, texts)
+        values: dict[str, Any] = {} if worded else own_levels(dated, texts, digits)
         if self.value is None:
             chosen = [name for name in gaps if name not in values or self.method == "mode"]
             values |= METHODS[self.method](dated, chosen)

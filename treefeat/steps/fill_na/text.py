@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 
 from treefeat.core.data import Data
 from treefeat.core.spellings import WHOLE_PATTERN
-from treefeat.frames.types import FLAG, TEXT
+from treefeat.frames.types import FLAG, TEXTS
 
 _DAY_FIRST = "[0-9]{1,2}[-/. ]([0-9]{1,2}|[A-Za-z]{3,9})[-/. ][0-9]{4}|[0-9]{1,2}/[0-9]{1,2}/[0-9]{2}"
 _YEAR_FIRST = "[0-9]{4}[-/.][0-9]{1,2}[-/.][0-9]{1,2}"
@@ -18,25 +18,28 @@ _CODES = ("-1", "-2", "-3")  # a word among whole numbers would look like a stra
 _BLANKS = ("",)  # what every date format reads as missing
 
 
-def own_levels(data: Data, names: Sequence[str]) -> dict[str, str]:
-    plain = [name for name in names if data.types[name].kind == "text"]
+def led_by_digits(data: Data, names: Sequence[str]) -> list[str]:
+    """The text that may hold dates or codes. Digits, signs and spaces sort before ":", which is quick to test."""
+    texts = {name: data.column(name).text for name in names if data.types[name].kind in TEXTS}
+    led = data.summary([data.plan.cast(text < ":", FLAG).min() for text in texts.values()])
+    return [name for name, match in zip(texts, led, strict=True) if match]
+
+
+def own_levels(data: Data, names: Sequence[str], digits: Sequence[str]) -> dict[str, str]:
+    """`digits` are the columns that are `led_by_digits`."""
+    plain = [name for name in digits if data.types[name].kind == "text"]
     choices: dict[str, Sequence[str]] = dict.fromkeys(names, _WORDS)
-    choices |= dict.fromkeys(_all_like(data, plain, WHOLE_PATTERN), _CODES)
-    choices |= dict.fromkeys(_all_like(data, plain, _DATE_PATTERN), _BLANKS)
+    for pattern, levels in ((WHOLE_PATTERN, _CODES), (_DATE_PATTERN, _BLANKS)):
+        every = data.summary(
+            [data.plan.cast(data.column(name).text.str.contains(pattern), FLAG).min() for name in plain]
+        )
+        choices |= {name: levels for name, match in zip(plain, every, strict=True) if match}
     return _first_free(data, choices)
 
 
-def _all_like(data: Data, names: Sequence[str], pattern: str) -> list[str]:
-    """The greatest value rules most columns out, at far less than the cost of matching every row."""
-    plan, texts = data.plan, {name: data.column(name).text for name in names}
-    greatest = data.summary([plan.cast(text.max(), TEXT).str.contains(pattern) for text in texts.values()])
-    likely = [name for name, match in zip(names, greatest, strict=True) if match]
-    every = data.summary([plan.cast(texts[name].str.contains(pattern), FLAG).min() for name in likely])
-    return [name for name, match in zip(likely, every, strict=True) if match]
-
-
 def _first_free(data: Data, choices: Mapping[str, Sequence[str]]) -> dict[str, str]:
-    pairs = [(name, level) for name, levels in choices.items() for level in levels]
-    found = data.summary([data.plan.cast(data.column(name).text == level, FLAG).max() for name, level in pairs])
-    held = {pair for pair, match in zip(pairs, found, strict=True) if match}
-    return {name: next((x for x in levels if (name, x) not in held), levels[0]) for name, levels in choices.items()}
+    first = {name: levels[0] for name, levels in choices.items()}
+    asked = {name: level for name, level in first.items() if len(choices[name]) > 1}
+    held = data.summary([data.plan.cast(data.column(name).text == x, FLAG).max() for name, x in asked.items()])
+    taken = {name: choices[name][1:] for name, match in zip(asked, held, strict=True) if match}
+    return first | _first_free(data, taken) if taken else first

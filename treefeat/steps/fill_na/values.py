@@ -7,6 +7,9 @@ import sys
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
+import numpy as np
+
+from treefeat.algorithms.arrays import Floats
 from treefeat.core.data import Data
 from treefeat.core.names import safe
 from treefeat.frames.plan import Expr
@@ -68,15 +71,18 @@ def _medians(data: Data, names: Sequence[str]) -> dict[str, Any]:
 
 def _modes(data: Data, names: Sequence[str]) -> dict[str, Any]:
     """The most frequent finite values; the least of those that tie."""
-    floats = [name for name in names if data.types[name].kind == "float"]
+    floats = {name for name in names if data.types[name].kind == "float"}
     found = data.levels([name for name in names if name not in floats])
+    modes = {name: values[counts.index(max(counts))] for name, (values, counts, _) in found.items() if values}
     if floats:  # counting every distinct float could take as much memory as the column
-        found |= data.sample().data.levels(floats)
-    counts = {
-        name: {value: count for value, count in zip(values, each, strict=True) if value not in (math.inf, -math.inf)}
-        for name, (values, each, _) in found.items()
-    }
-    return {name: max(each, key=each.__getitem__) for name, each in counts.items() if each}
+        sample = data.sample()
+        modes |= sample.each({name: sample.data.column(name).number for name in floats}, _float_mode)
+    return modes
+
+
+def _float_mode(name: str, x: Floats) -> float | None:
+    values, counts = np.unique(x[np.isfinite(x)], return_counts=True)
+    return float(values[counts.argmax()]) if len(values) else None
 
 
 # Each leaves out the columns that it has nothing to go by for. Only "mode" takes text.

@@ -98,7 +98,8 @@ def holiday_years(country: str, subdivision: str | None) -> list[list[int]]:
 def _holidays_by_year(country: str, subdivision: str | None) -> dict[int, list[int]]:
     """Of the years that the package knows in full. It gives no days for others, or warns that some are lacking."""
     try:
-        import holidays
+        with warnings.catch_warnings(action="ignore"):  # some versions warn of their future as they load
+            import holidays
     except ImportError:
         raise TreefeatError("holidays need the holidays package. Install treefeat's holidays extra.") from None
     found = {}

@@ -10,7 +10,7 @@ from treefeat.algorithms.arrays import Floats
 from treefeat.algorithms.periods import NATURAL_DAYS, find_period
 from treefeat.core.data import Data, Sample
 from treefeat.core.limits import check_columns
-from treefeat.core.settings import Count
+from treefeat.core.settings import Count, Name
 from treefeat.core.step import ColumnStep
 from treefeat.errors import TreefeatError, check_choice, listing, quote
 from treefeat.frames.column import Column
@@ -44,6 +44,7 @@ class Periodic(ColumnStep[Folds]):
     parts: str | tuple[str, ...] | None
     output: Literal["value", "sincos"]
     format: str | None
+    exposure: Name | None
     country: str | None
     subdivision: str | None
     max_columns: Count

@@ -8,12 +8,14 @@ from typing import Any, ClassVar, Self
 
 from treefeat.core.data import Data, Offer
 from treefeat.core.roles import Roles
-from treefeat.core.settings import Count, Estimator
+from treefeat.core.settings import Count, Estimator, Name
 from treefeat.core.step import L, Step
 from treefeat.errors import TreefeatError, quote
 from treefeat.modelling import estimators
 from treefeat.modelling.compiled import catalog
 from treefeat.modelling.compiled.constraints import goes_by_position
+
+_LOGISTIC_ITERATIONS = 1_000  # scikit-learn's 100 are often too few for many flags
 
 
 class ModelStep(Step[L]):
@@ -23,6 +25,7 @@ class ModelStep(Step[L]):
 
     model: Estimator
     name: str
+    exposure: Name | None
     max_leaves: Count
     max_cells: Count
 
@@ -66,5 +69,7 @@ class ModelStep(Step[L]):
             )
         if self.model == "forest":
             model.set_params(n_jobs=-1)
+        if self.model == "linear" and classifies:
+            model.set_params(max_iter=_LOGISTIC_ITERATIONS)
         estimators.settle(model, self.seed, threads=None)
         return model
