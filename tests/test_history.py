@@ -40,6 +40,14 @@ def eight_steps(train):
         .tf.fill_na("income"))  # fmt: skip
 
 
+def add_half(frame):
+    return (
+        frame.assign(half=frame["x"] / 2)
+        if isinstance(frame, pd.DataFrame)
+        else frame.with_columns(half=pl.col("x") / 2)
+    )
+
+
 def test_a_whole_chain_agrees_on_every_kind_of_frame():
     results = []
     for kind in KINDS:
@@ -96,34 +104,23 @@ def test_beyond_the_sample_levels_and_ranges_stay_exact(make):
     assert sum(columns(found)["count"]) == len(x)
 
 
-def test_a_native_call_ends_the_chain_and_tf_collect_does_not(make):
-    features = make({"x": [1, 2]}).tf.breakpoint("x", 2)
-    assert len(features.tf.collect().tf.onehot("x").tf.recipe().steps) == 2
-    assert len(features.head(2).tf.onehot("x").tf.recipe().steps) == 1
-    with pytest.raises(TreefeatError, match=r"recipe: this frame has no steps.*\.tf\.collect"):
-        features.head(2).tf.recipe()
-
-
 @pytest.mark.parametrize(("kind", "change"), [
-    ("pandas", lambda frame: frame.__setitem__("z", 1)),
     ("pandas", lambda frame: frame.iloc.__setitem__((0, 0), 7)),
-    ("pandas", lambda frame: frame.pop("x")),
-    ("pandas", lambda frame: setattr(frame, "columns", ["a", "b"])),
     ("pandas", lambda frame: frame.loc.__setitem__(-1, 0)),
     ("polars", lambda frame: frame.__setitem__((0, "x"), 7)),
     ("polars", lambda frame: frame.__setitem__((1, "x"), None)),
     ("polars", lambda frame: frame.__setitem__((len(frame) // 2, "x_after_2"), 7)),
     ("pandas", lambda frame: frame.iloc.__setitem__((1, 1), 7)),
     ("polars", lambda frame: frame.replace_column(0, frame["x"].reverse())),
-    ("polars", lambda frame: frame.insert_column(0, frame["x"].alias("z"))),
     ("polars", lambda frame: frame.extend(frame.head(1))),
 ])  # fmt: skip
 @pytest.mark.parametrize("rows", [2, 60_000])
-def test_a_change_in_place_ends_the_chain(kind, change, rows):
+@pytest.mark.parametrize("then", [lambda frame: frame, lambda frame: frame[:]])
+def test_values_changed_in_place_are_refused(kind, change, rows, then):
     features = as_kind(kind, {"x": np.arange(rows)}).tf.breakpoint("x", 2)
     change(features)
-    with pytest.raises(TreefeatError, match="no steps"):
-        features.tf.recipe()
+    with pytest.raises(TreefeatError, match=r"^recipe: (a change in place|indexing with \[\]) .*restart"):
+        then(features).tf.recipe()
 
 
 def test_a_later_change_to_the_source_does_not_reach_the_history():
@@ -173,59 +170,3 @@ def test_tf_function_and_what_is_no_frame():
     assert names(treefeat.tf(shop()).periodic("date", parts="day"))[-1] == "date_day"
     with pytest.raises(TreefeatError, match="onehot: got list"):
         treefeat.tf([1]).onehot("x")
-
-
-# pipe
-
-
-def add_half(frame):
-    return (
-        frame.assign(half=frame["x"] / 2)
-        if isinstance(frame, pd.DataFrame)
-        else frame.with_columns(half=pl.col("x") / 2)
-    )
-
-
-def test_a_piped_function_is_replayed(make):
-    recipe = make({"x": [2, 4]}).tf.pipe(add_half).tf.breakpoint("half", 2).tf.recipe()
-    assert columns(make({"x": [8]}).tf.apply(recipe)) == {"x": [8], "half": [4], "half_after_2": [1]}
-    assert recipe.transform({"x": 1}) == {"x": 1, "half": 0.5, "half_after_2": 0}
-
-
-def test_a_function_that_writes_to_its_frame_does_not_reach_the_input():
-    def careless(frame):
-        frame["x"] = 0
-        return frame
-
-    source = pd.DataFrame({"x": [1, 2]})
-    assert (source.tf.pipe(careless)["x"].tolist(), source["x"].tolist()) == ([0, 0], [1, 2])
-
-
-@pytest.mark.parametrize(("kinds", "function"), [
-    (KINDS, lambda frame: frame.head(2)),
-    (["pandas"], lambda frame: frame.sort_values("x")),
-    (["pandas"], lambda frame: frame.sort_values("x").reset_index(drop=True).assign(k="changed")),
-    (["polars", "lazy"], lambda frame: frame.sort("x")),
-    (["polars", "lazy"], lambda frame: frame.reverse()),
-    (["polars", "lazy"], lambda frame: frame.filter(pl.col("x") > 1)),
-    (["polars", "lazy"], lambda frame: frame.group_by("k").len()),
-])  # fmt: skip
-def test_a_function_must_keep_the_rows(kinds, function):
-    for kind in kinds:
-        with pytest.raises(TreefeatError, match=r"^pipe: .* It must keep the rows and their order"):
-            as_kind(kind, {"x": [3, 1, 2], "k": ["a", "b", "b"]}).tf.pipe(function)
-
-
-def test_a_function_may_flip_a_flag_or_look_values_up():
-    frame = pl.DataFrame({"flag": [0, 1], "k": ["a", "b"]})
-    assert frame.tf.pipe(lambda f: f.with_columns(flag=1 - pl.col("flag")))["flag"].to_list() == [1, 0]
-    table = pl.LazyFrame({"k": ["a", "b", "c"], "v": [1, 2, 3]}).filter(pl.col("v") < 3)
-    joined = frame.lazy().tf.pipe(lambda f: f.join(table, "k", how="left", maintain_order="left"))
-    assert columns(joined)["v"] == [1, 2]
-
-
-def test_a_function_may_not_call_steps_or_return_something_else(make):
-    with pytest.raises(TreefeatError, match="onehot: this was called inside a function given to pipe"):
-        make({"k": ["a"]}).tf.pipe(lambda frame: frame.tf.onehot("k"))
-    with pytest.raises(TreefeatError, match="pipe: the function returned NoneType"):
-        make({"k": ["a"]}).tf.pipe(lambda frame: None)

@@ -4,15 +4,20 @@ from __future__ import annotations
 
 from typing import Any, TypeVar
 
-from treefeat.chain.history import open_frame, remember
+from treefeat.chain.events import Collected
+from treefeat.chain.history import forget, open_frame, remember
+from treefeat.chain.hooks import install
 from treefeat.core.docstrings import documented
-from treefeat.core.step import Fitted, Step
+from treefeat.core.step import Step
 from treefeat.driver.fitting import fit_step
 from treefeat.errors import TreefeatError, blame
+from treefeat.frames import wrap
 from treefeat.methods import Methods
 from treefeat.recipe.recipe import Recipe
 
 F = TypeVar("F")
+
+install()
 
 
 @documented
@@ -23,23 +28,39 @@ class ChainAccessor(Methods[F]):
     def _then(self, step: Step) -> F:
         with blame(step.verb):
             frame, history = open_frame(self._native)
-            fitted, result = fit_step(step, frame, history.steps)
+            fitted, result = fit_step(step, frame, history.known)
         return remember(result, history, fitted)
 
     def recipe(self) -> Recipe:
         """The fitted steps of the chain that made this frame."""
         with blame("recipe"):
             frame, history = open_frame(self._native)
-            if not history.steps:
-                raise TreefeatError(
-                    "this frame has no steps. A native call (filter, assign, collect) or a change in place "
-                    "ends a chain. Filter and sort before the chain, and use .tf.pipe and .tf.collect within it."
-                )
-        columns_in = tuple(history.source.names)
-        return Recipe.from_fitted(Fitted(history.steps, columns_in, tuple(frame.names), frame.library))
+            if not history.known:
+                raise TreefeatError("this frame has no steps. Call recipe on the frame that the last step returned.")
+            return Recipe.from_fitted(history.fitted(frame))
+
+    def restart(self) -> F:
+        """The same frame as the source of a new chain, which knows nothing of the steps and roles so far.
+
+        >>> frame = pl.DataFrame({"x": [1, 5]}).tf.breakpoint("x", 3)
+        >>> len(frame.tf.restart().tf.drop("x").tf.recipe().steps)
+        1
+
+        A recipe from the new chain expects rows that have been through the earlier steps, and `evaluate` cannot
+        refit those.
+        """
+        with blame("restart"):
+            frame = wrap(self._native)
+            return forget(frame.select(frame.names).native)
 
     def apply(self, recipe: Recipe) -> F:
-        """Replay a fitted recipe on this frame."""
+        """Replay a fitted recipe on this frame.
+
+        Parameters
+        ----------
+        recipe : treefeat.Recipe
+            From a chain's `recipe()`, from `Recipe.fit` or from `treefeat.load`.
+        """
         if not isinstance(recipe, Recipe):
             raise TreefeatError(f"apply: got {type(recipe).__name__}. Pass a Recipe, such as train.tf.recipe().")
         return recipe.transform(self._native)
@@ -48,4 +69,6 @@ class ChainAccessor(Methods[F]):
         """Every row in memory, still in its chain. DuckDB and Spark frames become polars DataFrames."""
         with blame("collect"):
             frame, history = open_frame(self._native)
-            return remember(frame.collect_all().select(frame.names), history)
+            rows = frame.collect_all()
+            run = [] if rows is frame else [Collected("collect", rows)]
+            return remember(rows.select(frame.names), history, *run)

@@ -1,42 +1,179 @@
-"""The source and the steps behind each frame that a chain returned."""
+"""The history of each living frame of a chain.
+
+A native call only leaves a note: its name and a snapshot of its result. Notes are read when a history is asked for.
+"""
 
 from __future__ import annotations
 
+import operator
 import weakref
 from dataclasses import dataclass
 from typing import Any
 
-from treefeat.core.step import FittedStep
+import pandas as pd
+import polars as pl
+
+from treefeat.chain.calls import IN_PLACE, Call, events_of
+from treefeat.chain.events import Event, Lost
+from treefeat.chain.timeline import History
+from treefeat.errors import TreefeatError
 from treefeat.frames import wrap
-from treefeat.frames.frame import EagerFrame, Frame
+from treefeat.frames.frame import Frame
+from treefeat.frames.pandas_frame import _SHARING_IS_SAFE
+from treefeat.frames.polars_frames import LazyFrame
+
+__all__ = ["History", "open_frame", "remember"]
+
+_MOST_NOTES = 16  # in a row. Each holds a frame's memory until it is read.
+_UNFOLLOWED = "is not a call that treefeat can follow"
 
 
-@dataclass(frozen=True)
-class History:
-    source: Frame
-    steps: tuple[FittedStep, ...] = ()
+class _Snapshot:
+    """A frame as it was, in an object that does not keep the frame alive."""
 
-    def remaining(self) -> EagerFrame:
-        """The rows of the source that the chain's frame still has, in memory."""
-        return self.source.collect()
+    def __init__(self, native: Any, frame: Frame | None = None) -> None:
+        self.parts = _parts(native)
+        self.native: Any = None
+        if isinstance(native, pd.DataFrame):  # `copy` would be followed
+            self.native = pd.DataFrame._from_mgr(data := native._mgr.copy(deep=not _SHARING_IS_SAFE), data.axes)
+        elif isinstance(native, pl.DataFrame | pl.LazyFrame):
+            self.native = type(native).clone(native)  # type: ignore[arg-type]
+        self._schema = frame.schema if isinstance(frame, LazyFrame) else None  # a long query's is slow to find
+
+    def frame(self) -> Frame:
+        return wrap(self.native) if self._schema is None else LazyFrame(self.native, self._schema)
+
+    def seems_current(self, native: Any) -> bool:
+        """A quick look, which misses only what `open_frame` and the reading of the next note will find."""
+        parts = _parts(native)
+        if isinstance(native, pl.DataFrame):
+            return bool(self.parts) and parts[0] is self.parts[0] and parts[1:] == self.parts[1:]
+        return len(parts) == len(self.parts) and all(map(operator.is_, parts, self.parts))
 
 
-# By the id of a living frame: its history, and a twin that does not keep it alive.
-_RECORDS: dict[int, tuple[History, Frame | None]] = {}
+def _parts(native: Any) -> list[Any]:
+    """While a snapshot shares a pandas frame's data, copy-on-write replaces one of these at any change."""
+    if isinstance(native, pd.DataFrame):
+        return [native.index, native.columns, *(block.values for block in native._mgr.blocks)]
+    return [native._df, native.columns, native.height] if isinstance(native, pl.DataFrame) else []
+
+
+@dataclass(eq=False)
+class Record:
+    """A frame's history, or a note of the call that made the frame from its parent."""
+
+    snapshot: _Snapshot | None  # None after a call that is not followed
+    state: History | tuple[Record, Call]
+    notes: int = 0
+
+    def unread(self) -> tuple[list[tuple[Record, Record, Call]], History]:
+        """The notes that lead here, the latest first, and the history that they start from."""
+        record, notes = self, []
+        while not isinstance(state := record.state, History):
+            notes.append((record, *state))
+            record = state[0]
+        return notes, state
+
+    def read(self) -> History:
+        notes, history = self.unread()
+        while notes:
+            record, parent, call = notes.pop()
+            assert parent.snapshot and record.snapshot
+            history = history.then(_events(call, parent.snapshot, record.snapshot, history))
+            record.state, record.notes = history, 0
+        return history
+
+
+def _events(call: Call, before: _Snapshot, after: _Snapshot, history: History) -> list[Event]:
+    try:
+        frames = before.frame(), after.frame()
+    except TreefeatError:
+        return [Lost(call.label, "was called while several columns had one name", history.source)]
+    return events_of(call, *frames, history.known)
+
+
+_RECORDS: dict[int, Record] = {}  # by the id of a living frame
+
+
+def _enter(native: Any, record: Record) -> Record:
+    key = id(native)
+    if key not in _RECORDS:
+        weakref.finalize(native, _RECORDS.pop, key, None).atexit = False
+    _RECORDS[key] = record
+    return record
+
+
+def _current(native: Any, *, sure: bool = False) -> Record:
+    """A frame's record, with a note of any change in place. To be `sure` may take a pass over the rows."""
+    record = _RECORDS[id(native)]
+    snapshot = record.snapshot
+    if snapshot is None or snapshot.native is None or isinstance(native, pl.LazyFrame):
+        return record
+    if snapshot.seems_current(native):
+        trusted = not sure or (_SHARING_IS_SAFE and isinstance(native, pd.DataFrame))
+        if trusted or snapshot.frame().same(wrap(native)):
+            return record
+    # pandas builds some results by changing a copy.
+    builder = None if isinstance(record.state, History) else record.state[1].name
+    label = f"{builder}, or {IN_PLACE} after it," if builder in ("eval", "reset_index", "set_index") else IN_PLACE
+    return _enter(native, Record(_Snapshot(native), (record, Call(IN_PLACE, label=label)), record.notes + 1))
+
+
+def note_call(native: Any, call: Call, result: Any) -> None:
+    """Note that a call which is followed made `result` from a chain's frame."""
+    parent = _current(native)
+    if parent.snapshot is None:
+        _enter(result, parent)
+        return
+    record = _enter(result, Record(_Snapshot(result), (parent, call), parent.notes + 1))
+    if record.notes > _MOST_NOTES and not isinstance(result, pl.LazyFrame):
+        parent.read()
+        record.notes = 1
+
+
+def note_loss(native: Any, label: str, result: Any) -> None:
+    """Note that a call which is not followed made `result`, which need not be a frame."""
+    parent = _RECORDS[id(native)]
+    _enter(result, parent if parent.snapshot is None else Record(None, (parent, Call(label))))
+
+
+def note_change(native: Any) -> None:
+    """Note that a polars frame may have changed in a way that leaves no other trace."""
+    if snapshot := _RECORDS[id(native)].snapshot:
+        snapshot.parts = []
+
+
+def has_learned(native: Any) -> bool:
+    """Whether this is a frame of a chain in which a step learned from a target."""
+    record = _RECORDS.get(id(native))
+    return record is not None and any(each.target for each in record.unread()[1].known)
 
 
 def open_frame(native: Any) -> tuple[Frame, History]:
-    """A frame and its history. One that no chain returned, or that has changed since, starts its own."""
-    history, twin = _RECORDS.get(id(native), (None, None))
-    if history and not isinstance(twin, EagerFrame):  # a query cannot change in place
-        return twin or wrap(native), history
-    frame = wrap(native)
-    return frame, history if history and twin and twin.same(frame) else History(frame.snapshot())
+    """A frame and its history. One that is in no chain starts its own."""
+    if id(native) not in _RECORDS:
+        frame = wrap(native)
+        return frame, History(frame.snapshot())
+    record = _current(native, sure=True)
+    if record.snapshot is None:
+        assert not isinstance(record.state, History)
+        (parent, call), snapshot = record.state, _Snapshot(native)
+        lost = Lost(call.label, _UNFOLLOWED, snapshot.frame())
+        record = _enter(native, Record(snapshot, parent.read().then([lost])))
+    assert record.snapshot
+    # Working on a polars snapshot keeps treefeat's own calls from being followed.
+    frame = record.snapshot.frame() if isinstance(native, pl.DataFrame | pl.LazyFrame) else wrap(native)
+    return frame, record.read()
 
 
-def remember(result: Frame, history: History, *steps: FittedStep) -> Any:
+def remember(result: Frame, history: History, *events: Event) -> Any:
     """Record that `result` came from these further steps, and return it as its library's own object."""
-    key = id(result.native)
-    _RECORDS[key] = History(history.source, history.steps + steps), result.twin()
-    weakref.finalize(result.native, _RECORDS.pop, key, None).atexit = False
+    history = history.then(events)
+    if history.known:
+        _enter(result.native, Record(_Snapshot(result.native, result), history))
     return result.native
+
+
+def forget(native: Any) -> Any:
+    _RECORDS.pop(id(native), None)
+    return native

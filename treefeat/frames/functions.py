@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 import re
-from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from contextvars import ContextVar
 from typing import Any
 
 import numpy as np
+import pandas as pd
 import polars as pl
 from numpy.typing import NDArray
 
@@ -17,12 +17,20 @@ from treefeat.frames import wrap
 from treefeat.frames.frame import EagerFrame, Frame
 from treefeat.frames.pandas_frame import PandasFrame
 from treefeat.frames.polars_frames import LazyFrame, PolarsFrame
+from treefeat.frames.polars_plan import PolarsPlan, literal_column
 from treefeat.frames.sql.frame import SqlFrame
 from treefeat.frames.sql.plan import SqlPlan
 from treefeat.frames.types import FLOAT
 
-_ROW_NODES = re.compile(r"^\s*(FILTER|SORT|SLICE|UNIQUE|AGGREGATE|EXPLODE|UNPIVOT|UNION|SEMI|ANTI)|\.(reverse)\(", re.M)
-_KEEP_ROWS = "It must keep the rows and their order: filter and sort before the chain."
+ROW = "__tf_row"
+ROW_NODES = re.compile(r"^\s*(FILTER|SORT|SLICE|UNIQUE|AGGREGATE|EXPLODE|UNPIVOT|UNION|SEMI|ANTI)|\.(reverse)\(", re.M)
+ROW_BY_ROW = (
+    "Each row must be computed from that row alone, or it would get another value when it is served. For earlier "
+    "rows use lag or rolling, and for a group's statistics aggregate."
+)
+_JOINS = re.compile(r"^\s*(\w+)[\w ]* JOIN", re.M)
+_KEEP_ROWS = "It must keep the rows and their order: filter and sort outside the function."
+_MOVES_ROWS = f"the function filters, sorts or groups the rows. {_KEEP_ROWS}"
 _INSIDE = ContextVar("inside a user's function of a frame", default=False)
 
 
@@ -34,27 +42,55 @@ def refuse_inside_function() -> None:
         )
 
 
-def run_function(function: Callable[[Any], Any], library: str, frame: Frame) -> Frame:
-    """Call a function that was written for `library` on a frame of any library, and check its rows."""
-    given = _convert(frame, library).snapshot()
+def call(function: Callable[[Any], Any], frame: Frame) -> Frame:
+    """What the function makes of a copy of the frame."""
+    given = frame.snapshot().native
     token = _INSIDE.set(True)
     try:
-        returned = function(given.native)
+        returned = function(given)
     finally:
         _INSIDE.reset(token)
-    if not isinstance(returned, type(given.native)):
+    if not isinstance(returned, type(given)):
         found = type(returned).__name__
         raise TreefeatError(f"the function returned {found}. It must return the kind of frame that it is given.")
-    result = wrap(returned)
-    if isinstance(frame, EagerFrame):
-        result = result.collect()
-        _check_rows(frame, result)
-    elif _row_nodes(result) - _row_nodes(frame):
-        raise TreefeatError(f"the function filters, sorts or groups the rows. {_KEEP_ROWS}")
-    if isinstance(frame, PandasFrame) and not isinstance(result, PandasFrame):
-        return _back_to_pandas(frame, given.collect(), result.collect())
-    result = _convert(result, frame.library)
+    return wrap(returned)
+
+
+def run_function(
+    function: Callable[[Any], Any],
+    library: str,
+    frame: Frame,
+    datetimes: Collection[str] = (),
+    aside: Collection[str] = (),
+) -> Frame:
+    """Call a function that was written for `library` on a frame of any library, and check its rows.
+
+    It does not see the columns that are set `aside`.
+    """
+    if aside := [name for name in aside if name in frame and not isinstance(frame, SqlFrame)]:
+        rest = frame.select([name for name in frame.names if name not in aside])
+        return _beside(run_function(function, library, rest, datetimes), frame.select(aside))
+    given = convert(frame, library, datetimes)
+    if not isinstance(frame, EagerFrame):
+        result = _run_on_query(function, given)
+    else:
+        result = call(function, given).collect()
+        _check_rows(given.collect(), result)
+        if isinstance(frame, PandasFrame) != isinstance(result, PandasFrame):
+            return _brought_back(frame, given.collect(), result)
     return result.select(result.names)  # a new frame, even if the function returned its own
+
+
+def _beside(left: Frame, right: Frame) -> Frame:
+    if isinstance(left, PandasFrame):
+        return wrap(pd.concat([left.native, right.native], axis=1))
+    return wrap(pl.concat([left.native, right.native], how="horizontal"))
+
+
+def datetime_columns(frame: Frame) -> list[str]:
+    if not isinstance(frame, PandasFrame):
+        return []
+    return [name for name, dtype in zip(frame.names, frame.native.dtypes, strict=True) if dtype.kind == "M"]
 
 
 def check_library(library: str, frame: Frame) -> None:
@@ -70,31 +106,60 @@ def check_library(library: str, frame: Frame) -> None:
         )
 
 
-def _convert(frame: Frame, library: str) -> Frame:
+def convert(frame: Frame, library: str, datetimes: Collection[str] = ()) -> Frame:
     if frame.library == library or (isinstance(frame, LazyFrame) and library == "polars"):
         return frame
     check_library(library, frame)
     if library == "pandas":
-        return PandasFrame(frame.native.to_pandas(date_as_object=True))
+        dates = {name: pl.Datetime("ms") for name in datetimes if name in frame and frame.type(name).kind == "date"}
+        return PandasFrame(frame.native.cast(dates).to_pandas(date_as_object=True))
     native = pl.from_pandas(frame.native) if isinstance(frame, PandasFrame) else frame.native
     return PolarsFrame(native) if library == "polars" else LazyFrame(native.lazy())
 
 
-def _back_to_pandas(frame: PandasFrame, given: EagerFrame, result: EagerFrame) -> Frame:
+def _brought_back(frame: EagerFrame, given: EagerFrame, result: EagerFrame) -> Frame:
     """A round trip can change a dtype, so the columns that the function left alone are the frame's own."""
     for name in result.names:
-        if name not in given or not given.series(name).equals(result.series(name)):
-            frame = frame.with_column(name, result.series(name))
+        if name not in given or not given.series(name).equals(result.series(name), check_dtypes=True):
+            nested = isinstance(result, PandasFrame) and result.type(name).kind == "other"
+            frame = frame.with_column(name, pl.from_pandas(result.native[name]) if nested else result.series(name))
     return frame.select(result.names)
 
 
-def _row_nodes(frame: Frame) -> Counter[Any]:
-    """The nodes of a lazy plan that drop or move rows. What a join looks up may do as it likes."""
+def stand_in(frame: Frame) -> LazyFrame:
+    """A polars frame's columns with no query behind them, so that a function's own plan can be read."""
+    return LazyFrame(pl.DataFrame(schema=frame.native.collect_schema()).clear(3).lazy())
+
+
+def _run_on_query(function: Callable[[Any], Any], frame: Frame) -> Frame:
+    """Go by the plan, since the rows are not there to count. What a join looks up may do as it likes."""
     if isinstance(frame, SqlFrame):
-        return frame.row_nodes()
-    if not isinstance(frame, LazyFrame):
-        return Counter()
-    return Counter(_ROW_NODES.findall(frame.native.explain(optimized=False).partition("RIGHT PLAN")[0]))
+        result = call(function, frame)
+        assert isinstance(result, SqlFrame)
+        if nodes := result.row_nodes() - frame.row_nodes():
+            raise TreefeatError(f"the function reads other rows. {ROW_BY_ROW}" if "window" in nodes else _MOVES_ROWS)
+        return result
+    plan = call(function, stand_in(frame)).native.explain(optimized=False).partition("RIGHT PLAN")[0]
+    if ROW_NODES.search(plan):
+        raise TreefeatError(_MOVES_ROWS)
+    if joins := set(_JOINS.findall(plan)) - {"LEFT", "ASOF"}:
+        raise TreefeatError(f'the function\'s {min(joins).lower()} join can lose rows. {_KEEP_ROWS} Pass how="left".')
+    return _joined_in_order(function, frame) if _JOINS.search(plan) else call(function, frame)
+
+
+def _joined_in_order(function: Callable[[Any], Any], frame: Frame) -> Frame:
+    """A lazy join returns rows in any order, and repeats those whose key its table repeats."""
+    result = call(function, wrap(frame.native.with_row_index(ROW)))
+    if ROW not in result:
+        raise TreefeatError(
+            f"the function joins a table and then chooses columns, so its rows cannot be checked. {_KEEP_ROWS} "
+            "Choose the columns after the pipe."
+        )
+    plan, row = PolarsPlan({}), pl.col(ROW)
+    problem = "pipe: the function repeats a row. Give the table that it joins one row per key."
+    single = plan.checked(pl.lit(True), row == row.shift(), "row " + row.cast(pl.String), problem)
+    rows = plan.program([single]).prepare(result.native.sort(ROW)).filter(single)
+    return wrap(rows.select(literal_column(name) for name in result.names if name != ROW))
 
 
 def _check_rows(before: EagerFrame, after: EagerFrame) -> None:

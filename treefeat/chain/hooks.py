@@ -1,0 +1,192 @@
+"""The hooks in pandas and polars by which native calls on a chain's frame are noticed.
+
+A call must behave as it does without them. So a frame that is in no chain gets its library's own method, and no
+pandas method is wrapped that looks at its caller: `query` reads its variables, and `fillna` counts its references.
+"""
+
+from __future__ import annotations
+
+import inspect
+import os
+import sys
+from collections.abc import Callable, Iterator
+from functools import update_wrapper
+from types import FrameType, MethodType, ModuleType
+from typing import Any
+
+import pandas as pd
+import polars as pl
+from pandas.core.groupby.ops import FrameSplitter
+from pandas.core.window.rolling import BaseWindow
+from polars.dataframe.group_by import DynamicGroupBy, GroupBy, RollingGroupBy
+from polars.lazyframe.group_by import LazyGroupBy
+
+from treefeat.chain.calls import FOLLOWED_IN_PANDAS, FOLLOWED_IN_POLARS, Call
+from treefeat.chain.history import _RECORDS, has_learned, note_call, note_change, note_loss
+from treefeat.frames import HOSTS
+
+_GROUPS = (GroupBy, DynamicGroupBy, RollingGroupBy, LazyGroupBy)
+_PRIVATE = ("_collect_eager", "_replace")  # what polars' public methods end in
+_TAKE_A_FRAME = ("join", "join_asof", "join_where", "vstack", "hstack", "update", "merge_sorted")
+_WRAPPED_IN_PANDAS = ("assign", "astype")  # their arguments are needed
+
+Note = Callable[[str, tuple[Any, ...], dict[str, Any], Any], None]
+
+
+def install() -> None:
+    if isinstance(vars(pd.DataFrame)["assign"], _InChains):
+        return
+    pd.DataFrame.__finalize__ = _finalizing(pd.DataFrame.__finalize__)
+    for name in _WRAPPED_IN_PANDAS:
+        setattr(pd.DataFrame, name, _InChains(getattr(pd.DataFrame, name), name, pd, _note_method))
+    # pandas does not finalize what these two make.
+    BaseWindow._apply_columnwise = _noting(BaseWindow._apply_columnwise, "a window function", pd, _note_window)
+    FrameSplitter._chop = _noting(FrameSplitter._chop, "take", pd, _note_group)
+    for host in (pl.DataFrame, pl.LazyFrame, *_GROUPS):
+        for name, method in list(vars(host).items()):
+            if name in _TAKE_A_FRAME:
+                setattr(host, name, _noting(method, name, pl, _note_method, other=True))
+            elif _returns_frames(name, method):
+                setattr(host, name, _InChains(method, name, pl, _note_method))
+    for name in ("concat", "from_pandas"):
+        function = _noting(getattr(pl, name), name, pl, _note_function)
+        function.__module__ = "polars"  # where pickle will look for it
+        setattr(pl, name, function)
+
+
+def _returns_frames(name: str, method: object) -> bool:
+    # A deprecated method warns at its direct caller, and does its work through another.
+    if not inspect.isfunction(method) or hasattr(method, "__deprecated__"):
+        return False
+    public = not name.startswith("_") or name.endswith("__") or name in _PRIVATE
+    return public and any(word in str(method.__annotations__.get("return")) for word in ("Frame", "Self", "GroupBy"))
+
+
+class _InChains:
+    """A method that is noted for a chain's frame, and is the library's own for any other."""
+
+    def __init__(self, method: Any, name: str, library: ModuleType, note: Note) -> None:
+        self.method, self.noting = method, _noting(method, name, library, note)
+        update_wrapper(self, method)  # type: ignore[arg-type]
+
+    def __get__(self, frame: Any, owner: type | None = None) -> Any:
+        if frame is None:
+            return self.method
+        return MethodType(self.noting if id(frame) in _RECORDS else self.method, frame)
+
+
+def _noting(function: Any, name: str, library: ModuleType, note: Note, *, other: bool = False) -> Any:
+    """With `other`, it costs little unless the frame or the `other` one is in a chain."""
+    reads_iterators = name.startswith(("with_columns", "select", "filter", "remove", "sort", "concat"))
+
+    def noting(*args: Any, **kwargs: Any) -> Any:
+        if not _RECORDS or (other and len(args) > 1 and id(args[0]) not in _RECORDS and id(args[1]) not in _RECORDS):
+            return function(*args, **kwargs)
+        if reads_iterators:  # they can be read only once
+            args = tuple([list(each) if isinstance(each, Iterator) else each for each in args])
+        result = function(*args, **kwargs)
+        note(name, args, kwargs, result)
+        return result
+
+    # Both libraries warn at the first caller whose file is not in their folder, which must stay the user's line.
+    folder = os.path.dirname(library.__file__ or "")
+    noting.__code__ = noting.__code__.replace(co_filename=os.path.join(folder, "<followed by treefeat>"))
+    return update_wrapper(noting, function)
+
+
+def _follow(frame: Any, call: Call, result: Any) -> None:
+    try:
+        note_call(frame, call, result)
+    except Exception:  # the native call has succeeded, and must not fail on our account
+        note_loss(frame, call.label, result)
+
+
+def _note_method(name: str, args: tuple[Any, ...], kwargs: dict[str, Any], result: Any) -> None:
+    frame, *rest = args
+    other = (rest[0] if rest else kwargs.get("other")) if name in _TAKE_A_FRAME else None
+    if id(frame) not in _RECORDS:
+        if id(other) in _RECORDS:
+            note_loss(other, f"{name} into another frame", result)
+        return
+    if result is frame:
+        note_change(frame)
+        return
+    followed = name in (FOLLOWED_IN_PANDAS if isinstance(frame, pd.DataFrame) else FOLLOWED_IN_POLARS)
+    how = kwargs.get("how", rest[2] if len(rest) > 2 else "inner") if name == "join" else None
+    parts = (result.values() if isinstance(result, dict) else result) if name == "partition_by" else [result]
+    for part in parts:
+        if isinstance(part, HOSTS) and followed and isinstance(frame, HOSTS):
+            _follow(frame, Call(name, rest, kwargs, how, has_learned(other)), part)
+        elif isinstance(part, HOSTS + _GROUPS):
+            note_loss(frame, name, part)
+
+
+def _note_function(name: str, args: tuple[Any, ...], kwargs: dict[str, Any], result: Any) -> None:
+    given: Any = args[0] if args else kwargs.get("items", kwargs.get("data"))
+    if name == "from_pandas":
+        if id(given) in _RECORDS:
+            overridden = kwargs.get("schema_overrides")
+            note_loss(given, "pl.from_pandas", result) if overridden else _follow(given, Call(name), result)
+        return
+    for frame in given:
+        if id(frame) in _RECORDS and frame is not result:
+            note_loss(frame, "pl.concat", result)
+            return
+
+
+def _note_window(name: str, args: tuple[Any, ...], kwargs: dict[str, Any], result: Any) -> None:
+    if id(args[0].obj) in _RECORDS and isinstance(result, pd.DataFrame):
+        note_loss(args[0].obj, type(args[0]).__name__.lower(), result)
+
+
+def _note_group(name: str, args: tuple[Any, ...], kwargs: dict[str, Any], result: Any) -> None:
+    if id(args[1]) in _RECORDS:
+        _follow(args[1], Call(name, label="groupby"), result)
+
+
+def _finalizing(finalize: Any) -> Any:
+    """pandas calls `__finalize__` on each frame that it makes from others."""
+
+    def __finalize__(self: pd.DataFrame, other: Any, method: str | None = None, **kwargs: Any) -> Any:
+        if id(other) in _RECORDS:
+            _note_pandas(other, self)
+        elif _RECORDS and method in ("concat", "merge") and not isinstance(other, pd.DataFrame):
+            for frame in getattr(other, "objs", None) or [getattr(other, side, None) for side in ("left", "right")]:
+                if id(frame) in _RECORDS:
+                    _note_pandas(frame, self)
+                    break
+        return finalize(self, other, method, **kwargs) if kwargs else finalize(self, other, method)
+
+    return update_wrapper(__finalize__, finalize)
+
+
+def _note_pandas(given: pd.DataFrame, result: pd.DataFrame) -> None:
+    called = _pandas_call(sys._getframe(2))
+    if called is None or given is result:
+        return
+    name, variables = called.f_code.co_name, called.f_locals
+    owner = variables.get("self", variables.get("left"))
+    if not isinstance(owner, pd.DataFrame):  # an indexer or a group
+        name = getattr(owner, "name", name) if name == "__getitem__" else name
+        owner = getattr(owner, "obj", given)
+    if id(owner) not in _RECORDS:
+        note_loss(given, f"{name} into another frame" if name in ("merge", "join") else name, result)
+    elif name not in FOLLOWED_IN_PANDAS or name in _WRAPPED_IN_PANDAS:
+        note_loss(
+            owner,
+            f"pd.{name}" if "self" not in variables else name,
+            owner if variables.get("inplace") is True else result,
+        )
+    elif owner is not result:
+        how = variables.get("how") if name in ("merge", "join") else None
+        other = variables.get("right", variables.get("other"))
+        _follow(owner, Call(name, how=how, learned=has_learned(other)), result)
+
+
+def _pandas_call(caller: FrameType | None) -> FrameType | None:
+    """The call by which the program entered pandas. None if that was treefeat's."""
+    called = None
+    while caller and (module := caller.f_globals.get("__name__", "")).startswith("pandas."):
+        called = called if caller.f_code.co_name in ("wrapper", "pipe") and called else caller
+        caller = caller.f_back
+    return None if caller and module.startswith("treefeat.") else called

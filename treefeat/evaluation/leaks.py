@@ -1,0 +1,170 @@
+"""Refuses a chain that knows the target in a way that refitting in each fold would not undo."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Sequence
+from contextlib import suppress
+
+import numpy as np
+import polars as pl
+
+from treefeat.chain.events import Ready, Rows
+from treefeat.chain.history import History
+from treefeat.core.data import Context
+from treefeat.core.names import is_marked
+from treefeat.core.step import FittedStep, Step, flatten
+from treefeat.driver.fitting import fit_step
+from treefeat.driver.lineage import FUNCTION, Lineage, names_through
+from treefeat.driver.replay import Replay
+from treefeat.errors import TreefeatError, listing, quote
+from treefeat.evaluation.row_choice import Candidate, chosen_by
+from treefeat.frames.frame import EagerFrame
+from treefeat.frames.function_trials import same_values
+from treefeat.frames.types import USABLE
+from treefeat.steps.pipe import Pipe
+
+
+def check_leaks(history: History, target: str, hidden: Collection[str], *, every_step: bool = False) -> None:
+    """`target` goes by its name in the source. With `every_step`, the features after each step are to be scored."""
+    inputs = [*history.source.names, *(n for each in history.settled if isinstance(each, Ready) for n in each.names)]
+    _check_marks(history.steps, inputs, target, hidden)
+    walk, visible = _Walk(history, target, hidden), dict.fromkeys(inputs)
+    for event in history.settled:
+        if isinstance(event, Ready):
+            walk.ready(event)
+        elif isinstance(event, Rows):
+            walk.rows(event)
+        elif isinstance(event, FittedStep):
+            for fitted in flatten([event]):
+                walk.step(fitted)
+                visible |= dict.fromkeys(fitted.outputs)
+                for name in fitted.removed:
+                    visible.pop(name, None)
+            if every_step:
+                walk.lineage.check([name for name in visible if name not in hidden])
+    walk.lineage.check([name for name in visible if name not in hidden])
+
+
+def _check_marks(steps: Sequence[FittedStep], inputs: Sequence[str], target: str, hidden: Collection[str]) -> None:
+    named = {name for each in flatten(steps) if each.outputs for name in each.step.named()}
+    aliases = names_through(steps, target)
+    for name in inputs:
+        if any(is_marked(name, alias) for alias in aliases) and (name not in hidden or name in named):
+            raise TreefeatError(
+                f"column {quote(name)} was learned from {quote(target)} before this chain began, so it cannot be "
+                "refitted in each fold and its score would be too good. Start from the frame as it was before that "
+                "step, or exclude the column. If the name is a coincidence, rename the column before the chain."
+            )
+
+
+class _Walk:
+    """Goes along a chain. Functions and choices of rows cannot be read, so the chain is replayed to try them."""
+
+    def __init__(self, history: History, target: str, hidden: Collection[str]) -> None:
+        self.lineage, self.trail, self.hidden = Lineage(target), history.trail, hidden
+        self.done: list[FittedStep] = []
+        self.teacher: str | None = None  # the first method that learned from a target, or read it
+        self.positions = np.arange(self.trail.source.height)
+        events = history.settled
+        self.left = sum(isinstance(event, Rows) for event in events)  # choices of rows still to come
+        tried = [n for n, e in enumerate(events) if isinstance(e, Ready) or isinstance(getattr(e, "step", None), Pipe)]
+        self.left *= bool(tried) or any(each.target or target in each.inputs for each in flatten(history.steps))
+        self.frame = self.trail.inputs(self.positions) if tried or self.left else None
+        self.candidates: list[Candidate] = []  # each column that there has been, while choices are to come
+        if self.frame:
+            self.y = self.frame.series(target)
+            self._note(self.frame, [name for name in self.frame.names if name != target])
+
+    def _note(self, frame: EagerFrame, names: Collection[str]) -> None:
+        known = self.lineage.learned | self.lineage.tainted
+        for name in names if self.left else ():
+            if name in frame and frame.type(name).kind in USABLE:
+                self.candidates.append(Candidate(name, frame.series(name), name in known))
+
+    def step(self, fitted: FittedStep) -> None:
+        self.lineage.add(fitted)
+        if (before := self.frame) is not None:
+            self.frame = after = Replay([fitted])(before).collect()
+            changed = self._try(fitted, before, after) if isinstance(fitted.step, Pipe) else []
+            self._note(after, {*fitted.outputs, *changed} - {self.lineage.target})
+            if self.left and fitted.target and type(fitted.step).training_features is not Step.training_features:
+                context = Context(self.hidden, target=fitted.target, quiet=True)  # the user saw out-of-fold values
+                self._note(fit_step(fitted.step, before, self.done, context)[1].collect(), fitted.outputs)
+        if fitted.target or self.lineage.tainted:
+            self.teacher = self.teacher or fitted.step.verb
+        self.done.append(fitted)
+
+    def _try(self, fitted: FittedStep, before: EagerFrame, after: EagerFrame) -> list[str]:
+        """Find what a function made from the target or from learned columns, and return what it changed."""
+        lineage, target = self.lineage, self.lineage.target
+        changed = _differing(before, after)
+        if target in changed and target in before:
+            raise TreefeatError(
+                f"a piped function or a native call changes the target {quote(target)}, so the feature sets would not "
+                "be scored on the same thing. Change the target before the chain."
+            )
+        for known, sources in ((lineage.tainted, [target, *lineage.tainted]), (lineage.learned, [*lineage.learned])):
+            if any(name in before for name in sources):
+                moved = _differing(after, Replay([fitted])(_shuffled(before, sources)).collect())
+                known |= {name: FUNCTION for name in moved if name in changed and name not in known}
+        return changed
+
+    def ready(self, event: Ready) -> None:
+        names, target, frame = listing(map(quote, event.names)), self.lineage.target, self.frame
+        assert frame is not None
+        if self.teacher or event.learned:
+            whence = f"after {self.teacher} had learned" if self.teacher else "from a chain that had learned"
+            raise TreefeatError(
+                f"{event.call} added {names} as ready values {whence} from the target, so they may carry what was "
+                "learned, and cannot be made again in each fold. Add them before that step, or compute them from "
+                "each row with an expression or a function."
+            )
+        features = [name for name in event.names if name != target and name not in self.hidden]
+        if event.function is not None and target in frame and target not in event.names:
+            given = frame.select([name for name in frame.names if name not in event.names]).collect()
+            with suppress(Exception):  # it may hold values for other rows than these
+                first, again, shuffled = (
+                    Replay([event.function])(each).collect() for each in (given, given, _shuffled(given, [target]))
+                )
+                steady = set(event.names) - set(_differing(first, again))
+                self.lineage.tainted |= {name: FUNCTION for name in _differing(first, shuffled) if name in steady}
+        for name in features:
+            if _is_mean_of(frame.series(name), self.y):
+                self.lineage.tainted[name] = event.call
+
+    def rows(self, event: Rows) -> None:
+        before, self.positions = self.positions, self.trail.after[event]
+        if self.frame is None:
+            return
+        if self.left and (name := chosen_by(np.isin(before, self.positions), self.candidates, self.y, before)):
+            raise TreefeatError(
+                f"{event.call} chose rows by {quote(name)}, which was made with the target, so the held-out rows were "
+                "picked with their answers in view. Choose the rows before that column is made, or by other columns."
+            )
+        places = np.empty(self.trail.source.height, np.intp)
+        places[before] = np.arange(len(before))
+        kept, self.left = places[self.positions], max(self.left - 1, 0)
+        self.frame, self.y = self.frame.rows(kept), self.y.gather(kept)
+        self.candidates = [each._replace(values=each.values.gather(kept)) for each in self.candidates if self.left]
+
+
+def _differing(before: EagerFrame, after: EagerFrame) -> list[str]:
+    return [name for name in after.names if name not in before or not same_values(before, after, name)]
+
+
+def _shuffled(frame: EagerFrame, names: Sequence[str]) -> EagerFrame:
+    other = frame.rows(np.random.default_rng(0).permutation(frame.height))
+    for name in names:
+        if name in frame:
+            column = other.native[name] if name in other.native.columns else other.series(name)
+            frame = frame.with_column(name, column)
+    return frame
+
+
+def _is_mean_of(x: pl.Series, y: pl.Series) -> bool:
+    """Whether each value of `x` is the mean of the target where it occurs: a copy, or the means of some groups."""
+    if x.drop_nulls().n_unique() < 2 or not all(each.dtype.is_numeric() or each.dtype == pl.Boolean for each in (x, y)):
+        return x.n_unique() > 1 and x.equals(y)
+    pairs = pl.DataFrame({"x": x.cast(pl.Float64), "y": y.cast(pl.Float64)}).drop_nulls().drop_nans()
+    means = pairs.group_by("x").agg(pl.col("y").mean())
+    return means.height > 1 and bool(np.allclose(means["x"], means["y"], rtol=1e-6, atol=0))

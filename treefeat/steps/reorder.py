@@ -1,0 +1,23 @@
+"""Puts columns first."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from treefeat.core.data import Offer
+from treefeat.core.settings import Nothing
+from treefeat.core.step import Description, FittedStep, Step
+
+
+class Reorder(Step[Nothing]):
+    verb = "reorder"
+
+    def choose(self, offer: Offer) -> list[str]:
+        return []
+
+    def arranged(self, names: list[str]) -> list[str]:
+        ranks = {name: rank for rank, name in enumerate(self.named())}
+        return sorted(names, key=lambda name: ranks.get(name, len(ranks)))
+
+    def describe(self, fitted: FittedStep[Nothing]) -> Iterator[Description]:
+        yield self.named(), "put first"
