@@ -2,10 +2,15 @@
 
 import os
 import shutil
+import signal
 import subprocess
 import tempfile
+import time
 from contextlib import contextmanager
 from pathlib import Path
+
+_PORT = 5432  # only a part of the socket's name
+_MOST_SECONDS = 60
 
 
 def programs():
@@ -21,15 +26,20 @@ def server():
     with tempfile.TemporaryDirectory(prefix="pg") as folder:  # pytest's own are too long for a socket, and private
         if user:
             shutil.chown(folder, user)
-
-        def run(program, *arguments):
-            command = [programs() / program, "--pgdata", Path(folder, "data"), *arguments]
-            subprocess.run(command, check=True, cwd=folder, user=user, stdout=subprocess.DEVNULL, timeout=120)
-
-        run("initdb", "--username=tester", "--auth=trust", "--encoding=UTF8", "--locale=C", "--no-sync")
-        options = f"-c listen_addresses='' -c unix_socket_directories='{folder}' -c port=5432 -c fsync=off"
-        run("pg_ctl", "start", "--wait", "--log=log", f"--options={options}")
-        try:
-            yield {"host": folder, "port": 5432, "user": "tester", "dbname": "postgres"}
-        finally:
-            run("pg_ctl", "stop", "--wait", "--mode=immediate")
+        options = {"cwd": folder, "user": user, "stdout": subprocess.DEVNULL}
+        settings = ["--username=tester", "--auth=trust", "--encoding=UTF8", "--locale=C", "--no-sync"]
+        subprocess.run([programs() / "initdb", "data", *settings], check=True, timeout=_MOST_SECONDS, **options)
+        # As a child of this process, it also ends if the tests are interrupted.
+        command = [programs() / "postgres", "-D", "data", "-h", "", "-k", folder, "-p", str(_PORT), "-F"]
+        with subprocess.Popen(command, stderr=subprocess.DEVNULL, **options) as process:
+            try:
+                ready, deadline = (
+                    [programs() / "pg_isready", "-h", folder, "-p", str(_PORT)],
+                    time.monotonic() + _MOST_SECONDS,
+                )
+                while subprocess.run(ready, check=False, **options).returncode:
+                    assert process.poll() is None and time.monotonic() < deadline, "PostgreSQL did not start"
+                    time.sleep(0.05)
+                yield {"host": folder, "port": _PORT, "user": "tester", "dbname": "postgres"}
+            finally:
+                process.send_signal(signal.SIGINT)

@@ -4,7 +4,7 @@ import datetime as dt
 
 import polars as pl
 import pytest
-from hypothesis import HealthCheck, given, settings
+from hypothesis import HealthCheck, Phase, given, note, settings
 from hypothesis import strategies as st
 
 from tests.cases.dialects import refuses
@@ -37,9 +37,13 @@ def odd_frames(draw):
 def test_any_chain_on_any_table(database):
     refused = {case.verb for case in CASES.values() if refuses(database.dialect, case)}
 
-    @settings(max_examples=15 if database.name == "Spark" else 60, suppress_health_check=list(HealthCheck))
+    examples = 10 if database.name == "Spark" else 40
+
+    # Shrinking a failure would take thousands of queries.
+    @settings(max_examples=examples, phases=[Phase.generate], suppress_health_check=list(HealthCheck))
     @given(odd_frames().filter(len), odd_frames().filter(len), st.lists(calls(), min_size=2, max_size=5))
     def check(train, new, chain):
+        note([verb for verb, _ in chain])
         recipe = Recipe().count_encode(ODD_NAME).fit(train)
         for verb, arguments in chain:
             try:

@@ -6,6 +6,7 @@ from collections.abc import Collection, Iterable, Sequence
 
 from treefeat.core.step import FittedStep, FrameStep, Step, flatten
 from treefeat.driver.columns import needed_columns, put_steps
+from treefeat.driver.lineage import original_name
 from treefeat.errors import TreefeatError, blame, check_choice, listing, quote
 from treefeat.frames.frame import Frame
 from treefeat.frames.sql.dialects import DIALECTS, Dialect
@@ -40,17 +41,18 @@ def as_sql(
     check_choice("dialect", dialect, DIALECTS)
     if both := [name for name in kept if name in absent]:
         raise TreefeatError(f"keep= and exclude= both hold {listing(map(quote, both))}. Take it out of one.")
-    roles = {name for each in steps for name in (each.step.target, each.step.weight)}
+    named = ((at, name) for at, each in enumerate(steps) for name in (each.step.target, each.step.weight))
+    roles = {original_name(steps[:at], name) for at, name in named if name is not None}
     steps = flatten(steps)
     for fitted in steps:
-        if isinstance(fitted.step, FrameStep):
+        if isinstance(fitted.step, FrameStep) and not fitted.step.renames():
             with blame(fitted.step.verb):
                 raise TreefeatError("a piped function cannot be written as SQL. Build its columns before the recipe.")
     check_dialect((fitted.step for fitted in steps), DIALECTS[dialect])
     needs = needed_columns(steps)
     if lacking := [name for name in absent if needs.get(name)]:
         raise TreefeatError(f"exclude= holds {listing(map(quote, lacking))}, which the recipe reads. Keep it in.")
-    skipped = {name for name in (*roles, *absent) if name is not None and not needs.get(name)}
+    skipped = {name for name in (*roles, *absent) if not needs.get(name)}
     trained = {name: type for fitted in reversed(steps) for name, type in fitted.inputs.items()}
     plan = TablePlan({name: trained[name] for name in needs if name not in skipped}, DIALECTS[dialect])
     before = [*(name for name in kept if name not in columns), *columns]

@@ -84,7 +84,7 @@ class SqlFrame(Frame):
     def _run(self, plan: Plan, wanted: Iterable[Any]) -> Any:
         """The query, with the slots that these expressions read."""
         assert isinstance(plan, SqlPlan)
-        query = self._start()
+        query = self._start() if plan.joins is None else plan.joins.onto(self._start())
         for layer in plan.layers(list(wanted)):
             query = self._project(query, ["*", *(f"{text} AS {slot}" for slot, text in layer.items())])
         return query

@@ -59,7 +59,9 @@ class TablePlan(SqlPlan):
         made = {name: self.made[name] for name in names if name in self.made}
         layers = self.layers([self.stored(name) for name in made])
         removed = [name for name in before if name not in after]
-        return self.dialect.statement(Select(table_name(table, self.dialect), layers, names, made, before, removed))
+        source = table_name(table, self.dialect)
+        source, joined = (source, []) if self.joins is None else self.joins.around(source)
+        return self.dialect.statement(Select(source, layers, names, made, before, removed, joined))
 
 
 def _stored_type(trained: ColumnType, dialect: Dialect) -> ColumnType:

@@ -25,6 +25,7 @@ class Select(NamedTuple):
     made: Mapping[str, str]  # the slot of each of those that is not the table's own
     before: Collection[str]  # the columns that the table is known to have, or may have
     removed: Sequence[str]  # those of them that the steps take away
+    joined: Sequence[str]  # columns that `table` holds only for the layers to read
 
 
 def select(columns: Iterable[str], source: str | None) -> str:

@@ -77,7 +77,7 @@ class DuckDB(Dialect):
     def statement(self, parts: Select) -> str:
         """DuckDB can say "all but these", so the table keeps even the columns that training never saw."""
         named = {name: f"{slot} AS {self.quoted(name)}" for name, slot in parts.made.items()}
-        star = "*" + _clause("EXCLUDE", [slot for layer in parts.layers for slot in layer])
+        star = "*" + _clause("EXCLUDE", [*parts.joined, *(slot for layer in parts.layers for slot in layer)])
         star += _clause("REPLACE", [text for name, text in named.items() if name in parts.before])
         new = [text for name, text in named.items() if name not in parts.before]
         statement = select([star, *new], self._nested(parts))
