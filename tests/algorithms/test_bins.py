@@ -271,6 +271,16 @@ def test_gini_and_ks_agree_with_scikit_learn_and_scipy() -> None:
     assert separation([np.bincount(x[y == code].astype(int)) for code in (0, 1)]) == pytest.approx(expected)
 
 
+@pytest.mark.parametrize("n_classes", [0, 2, 3])
+def test_a_guarded_search_seldom_cuts_noise(n_classes: int) -> None:
+    cut = 0
+    for seed in range(40):
+        x, noise = np.random.default_rng(seed).normal(size=(2, 3000))
+        y = np.digitize(noise, [0.6, 1.2][: n_classes - 1]) if n_classes else noise
+        cut += bool(find(x, y, "optimal", n_classes, Limits(10, 30, guarded=True)))
+    assert cut <= 3
+
+
 def bends(x: Array, y: Array, n_classes: int) -> bool:
     edges = find(x, y, "optimal", n_classes, Limits(10, 0.05 * len(x), "best"))
     return not allowed(split(x, y, edges), Limits(10, 0, "auto"))

@@ -12,9 +12,9 @@ from treefeat.algorithms.arrays import Floats, Indices
 from treefeat.algorithms.bin_histogram import Histogram, centre, running_total
 from treefeat.algorithms.bin_search import BENDS, MONOTONE, Goal, Trend, explained, partition
 
-# Neighbouring cuts share most of their rows. The best of all cuts that leave 5% on either side passes 9.8 once in
-# twenty, as the best of this many independent ones would.
-_INDEPENDENT_CUTS = 30
+# Neighbouring cuts share most of their rows, so a search tries about this many independent ones for each of the
+# smallest bins that would fit. By simulation, noise then keeps a cut no more often than the significance says.
+_CUTS_PER_BIN = 2
 _BEND_PRE_BINS = 32
 _BEND_FOLDS = 5
 _BEND_ROWS = 150_000
@@ -30,12 +30,15 @@ def critical_value(degrees: float, significance: float) -> float:
     return float(chdtri(max(degrees, 1), significance))
 
 
-def supported_cuts(histogram: Histogram, found: Indices, rows: float, variance: float, significance: float) -> Indices:
+def supported_cuts(
+    histogram: Histogram, found: Indices, min_weight: float, rows: float, variance: float, significance: float
+) -> Indices:
     """Those of the `found` boundaries that each raise the likelihood by more than searching for a cut would by chance.
 
     `rows` is the effective number of rows. `variance` is that of a quantity, on the histogram's scale.
     """
-    price = critical_value(len(histogram.sums) - 1, significance / min(histogram.size - 1, _INDEPENDENT_CUTS))
+    tries = min(histogram.size - 1, _CUTS_PER_BIN * histogram.weight[-1] / min_weight if min_weight else np.inf)
+    price = critical_value(len(histogram.sums) - 1, significance / tries)
 
     def worth(boundaries: Indices) -> float:
         bins, total = histogram.at(boundaries), histogram.weight[-1]

@@ -173,7 +173,7 @@ def _search(histogram: Histogram, method: str, goal: Goal, limits: Limits, rows:
     found = SEARCHES[method](histogram, goal)
     testable = rows >= _FEWEST_TESTED_ROWS and (variance > 0 or len(histogram.sums) > 1)
     if limits.guarded and testable and len(found) > 2:
-        kept = supported_cuts(histogram, found, rows, variance, limits.significance)
+        kept = supported_cuts(histogram, found, goal.min_weight, rows, variance, limits.significance)
         if method == "optimal" and 2 < len(kept) < len(found):  # fewer edges are best in other places
             kept = SEARCHES[method](histogram, replace(goal, max_bins=len(kept) - 1))
         found = kept
