@@ -42,7 +42,7 @@ def aggregate(dialect: Dialect, stat: str, x: str, type: ColumnType, over: Over)
         case "sum":
             result = f"coalesce({over(f'sum({x})')}, 0)"
         case "mean":
-            result = f"{over(f'sum({x})')} / nullif({count}, 0)"
+            result = f"CASE WHEN {count} > 0 THEN {over(f'sum({x})')} / {count} END"
         case "std":
             spread = over(f"stddev_samp(CASE WHEN abs({x}) < {_LARGEST_SQUARED} THEN {x} END)")
             result = (

@@ -21,11 +21,12 @@ def _on_duckdb(relation: Any, write: Write, training: bool) -> Any:
         return name
 
     statement = write("__tf_past_source", upload)
-    # A relation does not tell its connection, and DuckDB finds other tables only among its caller's variables.
-    try:
-        return eval("query(view, statement)", scope | {"query": relation.query, "view": _VIEW, "statement": statement})
+    # A relation does not tell its connection. `query` reaches it, at the price of a view that we have no use for.
+    query = relation.query(_VIEW, "SELECT 1").query
+    try:  # DuckDB finds other tables only among its caller's variables
+        return eval("query(view, statement)", scope | {"query": query, "view": _VIEW, "statement": statement})
     finally:
-        relation.query(_VIEW, f"DROP VIEW IF EXISTS {_VIEW}")
+        query(_VIEW, f"DROP VIEW IF EXISTS {_VIEW}")
 
 
 def _on_spark(frame: Any, write: Write, training: bool) -> Any:
