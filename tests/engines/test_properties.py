@@ -26,7 +26,7 @@ def odd_frames(draw):
         return pl.Series(draw(st.lists(values, min_size=frame.height, max_size=frame.height)), dtype=dtype)
 
     moments = column(MOMENTS, pl.Datetime("us"))
-    frame = frame.with_columns(city=column(LEVELS, pl.String), id=pl.int_range(pl.len()))
+    frame = frame.with_columns(city=column(LEVELS, pl.String))
     if draw(st.booleans()):
         big = column(st.integers(-(2**63), 2**63 - 1), pl.Int64)
         frame = frame.with_columns(moment=moments, day=moments.dt.date(), big=big)
@@ -56,14 +56,14 @@ def test_any_chain_on_any_table(database):
             except TreefeatError as error:
                 assert verb in refused or "differ only by case" in str(error) or "63 bytes" in str(error)
         absent = [name for name in ("y", "amount", "class", "weight") if name not in recipe.needs]
-        new = new.drop(absent)
+        new = new.drop(absent).with_columns(id=pl.int_range(new.height))
         try:
             expected = recipe.transform(new)
         except TreefeatError:
             with pytest.raises(Exception, match="treefeat: "):
-                database.replay(recipe, new, exclude=absent)
+                database.replay(recipe, new, keep="id", exclude=absent)
             return
-        result = database.replay(recipe, new, expected.schema, exclude=absent)
+        result = database.replay(recipe, new, expected.schema, keep="id", exclude=absent)
         assert sorted(result.columns) == sorted(expected.columns)
         assert_same_rows(result.select(expected.columns), expected, "id")
 
