@@ -109,6 +109,17 @@ def test_evaluate_refits_the_card_and_scores_it():
     assert score(report) == pytest.approx(np.mean(expected))
 
 
+def test_native_calls_in_the_chain_lose_no_column_of_the_card():
+    woe = binned(credit().to_pandas())
+    expected = woe.tf.scorecard("Status")[SCORE].tolist()
+    renamed = woe.rename(columns={"Home_woe_from_Status": "home"}).drop(columns="Home").tf.scorecard("Status")
+    assert renamed[SCORE].tolist() == pytest.approx(expected)
+    assert set(renamed.tf.points_table()["column"]) == set(INPUTS)
+    assert renamed.tf.monitor(credit(), summary=True)["psi"].max() < 1e-9
+    young = woe[woe["Age"] < 40].tf.scorecard("Status")
+    assert young.tf.check_range(credit())["column"].tolist().count(SCORE) == 1
+
+
 def test_a_wrong_sign_is_reported(make):
     """`b` is mostly `a`, and lowers the risk once `a` is known."""
     rng = np.random.default_rng(0)

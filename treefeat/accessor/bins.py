@@ -11,9 +11,9 @@ from treefeat.core.settings import column_names
 from treefeat.core.step import FittedStep
 from treefeat.errors import blame
 from treefeat.frames import report
-from treefeat.frames.frame import Frame
 from treefeat.methods.base import Columns
 from treefeat.recipe.bin_reports import BinTables
+from treefeat.recipe.bin_table import Before
 from treefeat.reports import check_range
 from treefeat.reports.plots import Plots
 
@@ -22,9 +22,9 @@ from treefeat.reports.plots import Plots
 class BinReports(BinTables):
     _native: Any
 
-    def _bins(self) -> tuple[str, Sequence[FittedStep], Frame]:
+    def _bins(self) -> tuple[str, Sequence[FittedStep], Before]:
         frame, history = open_frame(self._native)
-        return frame.library, history.steps, history.source
+        return frame.library, history.steps, history.before
 
     def check_range(
         self, new: Any, *, exclude: Columns = (), max_rows: int = check_range.MAX_ROWS, seed: int = 0

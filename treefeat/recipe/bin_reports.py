@@ -11,16 +11,16 @@ from treefeat.core.settings import Name, checked, column_name
 from treefeat.core.step import FittedStep
 from treefeat.errors import blame
 from treefeat.frames import report, wrap
-from treefeat.frames.frame import Frame
 from treefeat.recipe import bin_table, monitoring
+from treefeat.recipe.bin_table import Before
 from treefeat.recipe.monitoring import Period
 
 
 @documented
 class BinTables(ABC):
     @abstractmethod
-    def _bins(self) -> tuple[str, Sequence[FittedStep], Frame | None]:
-        """The library to answer in, the fitted steps and, if it is at hand, the frame that they started from."""
+    def _bins(self) -> tuple[str, Sequence[FittedStep], Before]:
+        """The library to answer in, the fitted steps and, if that is at hand, what each was given."""
 
     def bin_table(self, column: Hashable | Iterable[Hashable] = None) -> Any:
         """A row per bin: its label and ends, its training rows, and the target among them.
@@ -35,11 +35,11 @@ class BinTables(ABC):
             The columns to show, as they were named to `discretize`. The default is all of them.
         """
         with blame("bin_table"):
-            library, steps, source = self._bins()
+            library, steps, before = self._bins()
             many = isinstance(column, Iterable) and not isinstance(column, str)
             names = checked("column", column, tuple[Name, ...]) if many else None
             chosen = names if many or column is None else column_name("column", column)
-            return report(library, bin_table.bin_table(steps, source, chosen))
+            return report(library, bin_table.bin_table(steps, before, chosen))
 
     def bin_summary(self) -> Any:
         """A row per column that was discretized against two classes, strongest first, with its IV, Gini and KS."""
@@ -68,10 +68,10 @@ class BinTables(ABC):
             Whether to give a row per column, with its population stability index, rather than a row per bin.
         """
         with blame("monitor"):
-            library, steps, source = self._bins()
+            library, steps, before = self._bins()
             settings = (
                 checked("by", by, Name | None),
                 checked("period", period, Period),
                 checked("summary", summary, bool),
             )
-            return report(library, monitoring.monitor(steps, source, wrap(new), *settings))
+            return report(library, monitoring.monitor(steps, before, wrap(new), *settings))

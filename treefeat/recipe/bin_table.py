@@ -4,14 +4,13 @@ from __future__ import annotations
 
 import math
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from itertools import groupby, pairwise
 from typing import Any
 
 from treefeat.algorithms.evidence import separation
 from treefeat.core.statistics import Statistics
 from treefeat.core.step import FittedStep, flatten
-from treefeat.driver.replay import Replay
 from treefeat.errors import TreefeatError, listing, quote
 from treefeat.frames.frame import Frame, Query, Table
 from treefeat.frames.types import TIMES
@@ -19,6 +18,8 @@ from treefeat.frames.values import label, to_python
 from treefeat.steps.discretize.binning import BinStatistics, bin_count, bin_labels, bin_members, bin_slot
 from treefeat.steps.discretize.step import Binned, binned_columns
 from treefeat.steps.scorecard import Scorecard
+
+Before = Callable[[FittedStep], Frame] | None  # gives the frame that a step was given. A recipe has none.
 
 _BY_CLASS = {"positives", "negatives", "positive_share", "negative_share"}
 _TRENDS: dict[tuple[bool, ...], str] = {
@@ -45,15 +46,13 @@ def chosen_bins(steps: Sequence[FittedStep], names: Sequence[str] = ()) -> list[
     return [known[name] for name in names or by_source]
 
 
-def training_statistics(
-    steps: Sequence[FittedStep], source: Frame | None, chosen: Sequence[Binned]
-) -> list[BinStatistics | None]:
-    """Bins that were fitted with a target keep theirs. The others count the rows of the `source`, if there is one."""
+def training_statistics(before: Before, chosen: Sequence[Binned]) -> list[BinStatistics | None]:
+    """Bins that were fitted with a target keep theirs. The others count the rows that their step was given."""
     counted: dict[str, BinStatistics] = {}
     bare = sorted((each for each in chosen if "table" not in each.binning), key=lambda each: each.position)
-    for position, group in groupby(bare, lambda each: each.position) if source is not None else ():
-        assert source is not None
-        members, frame = list(group), Replay(flatten(steps)[:position])(source)
+    for fitted, group in groupby(bare, lambda each: each.fitted) if before else ():
+        assert before is not None
+        members, frame = list(group), before(fitted)
         data = Statistics(frame, [each.source for each in members], "bin_table")
         data = data.with_types({each.source: each.type for each in members})
         slots = [bin_slot(data.column(each.source), each.binning) for each in members]
@@ -64,7 +63,7 @@ def training_statistics(
     return [each.binning.get("table") or counted.get(each.output) for each in chosen]
 
 
-def bin_table(steps: Sequence[FittedStep], source: Frame | None, names: str | Sequence[str] | None) -> Table:
+def bin_table(steps: Sequence[FittedStep], before: Before, names: str | Sequence[str] | None) -> Table:
     """Given a bare name, the table has no `column` of its own."""
     chosen = chosen_bins(steps, [names] if isinstance(names, str) else names or ())
     # One column of a table has one type, so times have ends only among times of their own kind.
@@ -75,7 +74,7 @@ def bin_table(steps: Sequence[FittedStep], source: Frame | None, names: str | Se
     }
     tables = [
         {"column": [each.source] * len(rows["bin"])} | rows
-        for each, stats in zip(chosen, training_statistics(steps, source, chosen), strict=True)
+        for each, stats in zip(chosen, training_statistics(before, chosen), strict=True)
         for rows in [bin_rows(each, stats, with_times=len(kinds) == 1)]
     ]
     unused = {"column"} if isinstance(names, str) else set()

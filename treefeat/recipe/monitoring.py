@@ -21,7 +21,7 @@ from treefeat.frames.frame import Frame, Query, Table
 from treefeat.frames.plan import Expr
 from treefeat.frames.types import DATES, FLOAT, INTEGER, NUMBERS, USABLE, ColumnType
 from treefeat.frames.values import DAY, to_python
-from treefeat.recipe.bin_table import chosen_bins, last_scorecard, stacked, training_statistics
+from treefeat.recipe.bin_table import Before, chosen_bins, last_scorecard, stacked, training_statistics
 from treefeat.steps.discretize.binning import Binning, BinStatistics, bin_count, bin_labels, bin_slot
 
 Period = Literal["day", "week", "month", "quarter", "year"] | None
@@ -53,7 +53,7 @@ class _Seen(NamedTuple):
 
 
 def monitor(
-    steps: Sequence[FittedStep], source: Frame | None, new: Frame, by: str | None, period: Period, summary: bool
+    steps: Sequence[FittedStep], before: Before, new: Frame, by: str | None, period: Period, summary: bool
 ) -> Table:
     if period is not None and by is None:
         raise TreefeatError("period= cuts a column of dates. Name that column in by=.")
@@ -61,12 +61,14 @@ def monitor(
     made = {name for each in steps for name in each.outputs if name not in each.inputs}
     new = new.select([name for name in new.names if name not in made])
     seen: list[_Seen] = []
-    for position, group in groupby(_watched(steps, source, new), lambda each: each.position):
+    for position, group in groupby(_watched(steps, before, new), lambda each: each.position):
         watched = list(group)
         step = watched[0].fitted.step
         wanted = {by, step.target, step.weight, getattr(step, "exposure", None), *(each.name for each in watched)}
-        before = [replace(each, removed=tuple(n for n in each.removed if n not in wanted)) for each in steps[:position]]
-        seen += _count(Replay(before)(new), watched, by, period)
+        earlier = [
+            replace(each, removed=tuple(n for n in each.removed if n not in wanted)) for each in steps[:position]
+        ]
+        seen += _count(Replay(earlier)(new), watched, by, period)
     if not seen:
         raise TreefeatError("the new frame has no rows. Pass one that has some.")
     seen.sort(key=lambda each: (each.period is None, each.period))
@@ -74,7 +76,7 @@ def monitor(
     return {name: values for name, values in table.items() if by is not None or name != "period"}
 
 
-def _watched(steps: Sequence[FittedStep], source: Frame | None, new: Frame) -> Iterator[_Watched]:
+def _watched(steps: Sequence[FittedStep], before: Before, new: Frame) -> Iterator[_Watched]:
     """A scorecard's columns and its score. Without one, all binned columns but those that replay can do without."""
     if card := last_scorecard(steps):
         chosen = chosen_bins(steps[: card[0]], list(card[1].learned["terms"]))
@@ -82,7 +84,7 @@ def _watched(steps: Sequence[FittedStep], source: Frame | None, new: Frame) -> I
         lacking = {name for each in steps for name in each.removed}.difference(*(each.inputs for each in steps))
         chosen = [each for each in chosen_bins(steps) if each.source in new or each.output not in lacking]
     chosen.sort(key=lambda each: each.position)
-    for each, training in zip(chosen, training_statistics(steps, source, chosen), strict=True):
+    for each, training in zip(chosen, training_statistics(before, chosen), strict=True):
         if training is None:
             raise TreefeatError(
                 f"the recipe holds no training counts for {quote(each.source)}, which was discretized without a "

@@ -62,8 +62,8 @@ def check_range(
     pairs = [(frame, Replay(history.steps)(new) if is_raw else new, frame.names)]
     # A step can hide a change: a new level has a WoE like any other. So the sources that it dropped are checked too.
     if dropped := [name for name in needed if name not in frame and name in history.source]:
-        raw = new if all(name in new for name in dropped) else new_history.remaining()
-        pairs.append((history.remaining(), raw, dropped))
+        raw = new if not new_history.steps or all(name in new for name in dropped) else new_history.remaining()
+        pairs.append((history.before(history.steps[0]), raw, dropped))
     compared: dict[str, _Comparison] = {}
     for old, later, names in pairs:
         shared = [n for n in names if n in later and n not in exclude and old.type(n).kind in USABLE | {"empty"}]

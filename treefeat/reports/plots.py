@@ -93,7 +93,7 @@ class Plots:
             from treefeat.reports import bin_plots
 
             chosen = chosen_bins(history.steps, column_names("column", column))
-            counted = training_statistics(history.steps, history.source, chosen)
+            counted = training_statistics(history.before, chosen)
             return bin_plots.bins([(each, bin_rows(each, own)) for each, own in zip(chosen, counted, strict=True)], ax)
 
     def evaluation(

@@ -168,7 +168,7 @@ class Binned(NamedTuple):
     """A column that a chain discretized."""
 
     source: str
-    output: str
+    output: str  # under the name that it has after all the steps
     fitted: FittedStep[dict[str, Binning]]
     position: int  # of that step, among the flattened ones
 
@@ -186,9 +186,10 @@ class Binned(NamedTuple):
 
 
 def binned_columns(steps: Sequence[FittedStep]) -> list[Binned]:
-    return [
-        Binned(output.sources[0], name, fitted, position)
-        for position, fitted in enumerate(flatten(steps))
-        if isinstance(fitted.step, Discretize)
-        for name, output in fitted.outputs.items()
-    ]
+    found: list[Binned] = []
+    for position, fitted in enumerate(flatten(steps)):
+        if isinstance(fitted.step, Discretize):
+            found += [Binned(output.sources[0], name, fitted, position) for name, output in fitted.outputs.items()]
+        elif renames := fitted.step.renames():
+            found = [each._replace(output=renames.get(each.output, each.output)) for each in found]
+    return found
