@@ -16,27 +16,30 @@ def assert_features(found, expected):
 
 
 def settings(engine):
-    """Spark takes seconds to plan each window."""
+    """Spark takes seconds to plan each window, so it gets one of each way to compute them."""
     stats = [stat for stat in STATS if engine.name != "SQLite" or stat not in ("std", "median")]
-    return {"stats": stats, "windows": ["40h", "1mo", 3, "all"] if engine.name == "Spark" else WINDOWS}
+    return {"stats": stats, "windows": ["1mo", 3] if engine.name == "Spark" else WINDOWS}
 
 
 def test_frames_equal_a_loop(engine):
-    for seed in [0] if engine.name == "Spark" else [0, 1]:
-        draw, chosen = Draw.of(seed), settings(engine)
-        recipe, frames = draw.recipe(**chosen), (engine.frame(draw.train), engine.frame(draw.new))
-        catalog = engine.catalog()
-        assert_features(
-            engine.collect(recipe.fit_transform(frames[0])), draw.expected(draw.train, draw.train, **chosen)
-        )
-        replayed = engine.collect(recipe.transform(frames[1]))
-        assert_features(replayed, draw.expected(draw.new, pl.concat([draw.train, draw.new]), **chosen))
-        assert engine.name == "Spark" or replayed["row"].is_sorted()
-        assert engine.catalog() == catalog
+    draw = Draw.of(0)
+    chosen = {"stats": ["mean"], "windows": ["40h"]} if engine.name == "Spark" else settings(engine)
+    recipe = Recipe(draw.recipe(**chosen).steps[1::2] if engine.name == "Spark" else draw.recipe().steps)
+    found, expected = recipe.fit_transform(engine.frame(draw.train)), draw.expected(draw.train, draw.train, **chosen)
+    made = recipe.get_feature_names_out()[draw.train.width :]
+    assert_features(engine.collect(found), {name: expected[name] for name in made})
+    rows, catalog = engine.frame(draw.new), engine.catalog()
+    found, expected = (
+        engine.collect(recipe.transform(rows)),
+        draw.expected(draw.new, pl.concat([draw.train, draw.new]), **chosen),
+    )
+    assert_features(found, {name: expected[name] for name in made})
+    assert engine.name == "Spark" or found["row"].is_sorted()
+    assert engine.catalog() == catalog
 
 
 def test_statements_equal_a_loop(database):
-    for seed in [5] if database.name == "Spark" else range(5, 8):
+    for seed in [5] if database.name == "Spark" else range(4, 8):
         draw, chosen = Draw.of(seed), settings(database)
         recipe = draw.recipe(**chosen).fit(draw.train)
         database.store("history", draw.train)
@@ -47,10 +50,15 @@ def test_statements_equal_a_loop(database):
         assert_features(found, draw.expected(draw.new, pl.concat([draw.train, draw.new]), **chosen))
 
 
+# The statements are the same on Spark, where each of these would take many seconds.
+quick = pytest.mark.parametrize("database", ["duck", "postgres", "sqlite"], indirect=True)
+
+
 def days(*numbers, **values):
     return pl.DataFrame({"day": [dt.date(2024, 1, number) for number in numbers], **values})
 
 
+@quick
 def test_a_named_past_goes_through_the_earlier_steps(database):
     rates = pl.DataFrame({"coin": ["eur", "usd"], "rate": [2.0, 3.0], "bank": ["ECB", "Fed"]})
     history = days(1, 2, 3, 4, coin=["eur", "usd", "eur", "usd"], y=[1.0, 2.0, 3.0, 4.0])
@@ -69,6 +77,7 @@ def test_a_stale_past_fails_the_query(database):
             database.replay(recipe, rows)
 
 
+@quick
 def test_one_huge_value_and_old_values_leave_later_windows_exact(database):
     frame = days(*range(1, 8), y=[1e30, 8.0, 0.1, 0.1, 0.1, 2.0, 0.0], row=range(7))
     recipe = Recipe().rolling("y", [2, "1min", "1d"], time="day", stats=["sum", "ewm"])

@@ -311,6 +311,14 @@ class Search(Step[L]):
         """An account of the search, and the steps to take, in order."""
         raise NotImplementedError
 
+    def report(self, learned: L) -> dict[str, list[Any]]:
+        """The account of the search, as the columns of a table."""
+        raise NotImplementedError
+
+    def offered_tables(self) -> Sequence[str]:
+        """The names of the tables that the steps which it finds may read."""
+        return ()
+
 
 @dataclass(frozen=True, eq=False)
 class FittedStep(Generic[L]):
@@ -341,8 +349,11 @@ class Fitted:
 
     @classmethod
     def between(cls, source: Frame, steps: Sequence[FittedStep], result: Frame) -> Fitted:
-        made = {name for each in flatten(steps) for name in each.outputs}
-        passing = dtypes_of(result, [name for name in result.names if name in source and name not in made])
+        kept = set(source.names)
+        for each in flatten(steps):
+            renames = each.step.renames()
+            kept = {renames.get(name, name) for name in kept} if renames else kept - each.outputs.keys()
+        passing = dtypes_of(result, [name for name in result.names if name in kept])
         return cls(tuple(steps), tuple(source.names), tuple(result.names), result.library, passing)
 
 

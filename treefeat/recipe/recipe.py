@@ -12,7 +12,7 @@ from treefeat.chain.history import open_frame, remember
 from treefeat.core.docstrings import documented
 from treefeat.core.registry import as_code
 from treefeat.core.settings import checked, column_names
-from treefeat.core.step import PAST, Fitted, FittedStep, FrameStep, Step, TableStep, flatten
+from treefeat.core.step import PAST, Fitted, FittedStep, FrameStep, Search, Step, TableStep, flatten
 from treefeat.driver.columns import needed_columns
 from treefeat.driver.database import in_database
 from treefeat.driver.replay import Replay
@@ -122,7 +122,7 @@ class Recipe(Methods["Recipe"], Transformer, BinTables):
     def _fit(self, X: F, y: Any, sample_weight: Any, *, names_only: bool) -> F:
         with blame("fit"):
             source, history = open_frame(as_frame(X))
-            fitted, frame = fit_beside(self.steps, source, history.steps, y, sample_weight, names_only=names_only)
+            fitted, frame = fit_beside(self.steps, source, history.known, y, sample_weight, names_only=names_only)
         self._set_fitted(Fitted.between(source, fitted, frame))
         return remember(in_library(frame, self._wanted_library()), history, *fitted)
 
@@ -165,6 +165,7 @@ class Recipe(Methods["Recipe"], Transformer, BinTables):
         steps = [each.step for each in flatten(self._fitted.steps)] if self._fitted else self.steps
         read = {step.held().name for step in table_steps(steps)}
         vouched = (read if complete else ()) if isinstance(complete, bool) else column_names("complete", complete)
+        read |= {name for step in self.steps if isinstance(step, Search) for name in step.offered_tables()}
         check_table_names([*tables, *vouched] if self._fitted else vouched, read)
         frames = {name: wrap(table) for name, table in tables.items()}
         if self._fitted:
@@ -221,6 +222,14 @@ class Recipe(Methods["Recipe"], Transformer, BinTables):
         """A table of what each step learned: `step`, `method`, `column`, `learned` and `outputs`."""
         with blame("describe"):
             return report(self.fitted.library, description(self.fitted.steps))
+
+    def search_report(self) -> Any:
+        """A table of what the recipe's last search tried, what it kept or dropped, and why."""
+        with blame("search_report"):
+            for each in reversed(self.fitted.steps):
+                if isinstance(each.step, Search):
+                    return report(self.fitted.library, each.step.report(each.learned))
+            raise TreefeatError("no step of this recipe is a search. For what its steps learned, call describe().")
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the recipe as JSON, which `treefeat.load` reads.

@@ -1,7 +1,8 @@
-"""Runs a statement on a DuckDB relation or a Spark DataFrame, with tables from memory, and leaves no view behind."""
+"""Runs a statement on a DuckDB relation or a Spark DataFrame, with tables from memory."""
 
 from __future__ import annotations
 
+import uuid
 from collections.abc import Callable
 from typing import Any
 
@@ -9,8 +10,6 @@ import polars as pl
 
 # From the name of the rows, and a function that gives a table a name, to the statement.
 Write = Callable[[str, Callable[[pl.DataFrame], str]], str]
-
-_VIEW = "__tf_past_view"
 
 
 def _on_duckdb(relation: Any, write: Write, training: bool) -> Any:
@@ -20,13 +19,15 @@ def _on_duckdb(relation: Any, write: Write, training: bool) -> Any:
         scope[name := f"__tf_past_table{len(scope)}"] = rows.to_arrow()
         return name
 
-    statement = write("__tf_past_source", upload)
-    # A relation does not tell its connection. `query` reaches it, at the price of a view that we have no use for.
-    query = relation.query(_VIEW, "SELECT 1").query
+    # Only `query` reaches a relation's connection. Before DuckDB 2 it makes a temporary view, without which the time
+    # to bind a chain would multiply at each step. So a step that is being fitted keeps its view.
+    view = f"__tf_past_{uuid.uuid4().hex}"
+    statement = write(view if training else "__tf_past_source", upload)
     try:  # DuckDB finds other tables only among its caller's variables
-        return eval("query(view, statement)", scope | {"query": query, "view": _VIEW, "statement": statement})
+        return eval("query(view, statement)", scope | {"query": relation.query, "view": view, "statement": statement})
     finally:
-        query(_VIEW, f"DROP VIEW IF EXISTS {_VIEW}")
+        if not training:
+            relation.query(view, f"DROP VIEW IF EXISTS {view}")
 
 
 def _on_spark(frame: Any, write: Write, training: bool) -> Any:
