@@ -103,12 +103,12 @@ class Nearby(Step[Surface]):
         terms = [others.weight, *map(others.excess, codes, learned["priors"])]
         place = plan.let(_cell(position, 1, _SHIFTS[0]))
         copied = plan.cast(others.copied(place), FLOAT)
-        copies = [plan.let(others.sum(term, place) * copied) for term in terms]
+        copies = [plan.let(each * copied) for each in others.sums(terms, place)]
 
         def sums(scale: Scale) -> Iterator[list[Expr]]:
             for shift in _SHIFTS:
-                cell = plan.let(_cell(position, scale["size"], shift))
-                yield [others.sum(term, cell) - own for term, own in zip(terms, copies, strict=True)]
+                around = others.sums(terms, _cell(position, scale["size"], shift))
+                yield [each - own for each, own in zip(around, copies, strict=True)]
 
         added = [_added(plan, sums(scale)) for scale in learned["scales"]]
         return _means(learned, plan, position, [[others.if_any(each[0], x) for x in each] for each in added])

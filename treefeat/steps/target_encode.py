@@ -94,10 +94,9 @@ class TargetEncode(ColumnStep[Means]):
         others = OutOfFold(data, read, self.folds)
         for name, about in learned.items():
             column = read(name)
-            code = column.code(about["levels"])
-            weight = others.sum(others.weight, code)
-            for each in about["encodings"]:
-                excess = others.sum(others.excess(each["class"], each["prior"]), code)
+            excesses = [others.excess(each["class"], each["prior"]) for each in about["encodings"]]
+            weight, *excesses = others.sums([others.weight, *excesses], column.code(about["levels"]))
+            for each, excess in zip(about["encodings"], excesses, strict=True):
                 encoded = column.plan.when(
                     ~column.missing, others.lift(excess, weight, each["smoothing"]) + each["prior"]
                 )

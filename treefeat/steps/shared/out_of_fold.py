@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from treefeat.core.data import Data, Offer
@@ -80,10 +82,13 @@ class OutOfFold:
         value = self._y if outcome is None else self.plan.cast(self._y == outcome, FLOAT)
         return self.plan.let(((value - expected) * self.weight).fill_null(0.0))
 
-    def sum(self, x: Expr, key: Expr) -> Expr:
-        """For each row, the sum of `x` over the rows of the other folds that have its key, an integer."""
+    def sums(self, terms: Sequence[Expr], key: Expr) -> list[Expr]:
+        """For each row, the sums of these terms over the rows of the other folds that have its key, an integer."""
         plan = self.plan
-        return plan.let(plan.sum_over(x, key) - plan.sum_over(x, plan.cast(key, INTEGER) * self.folds + self._fold))
+        # When it streams, polars 1.36 mixes up windows whose keys are not plain columns.
+        key = plan.let(key)
+        own_fold = plan.let(plan.cast(key, INTEGER) * self.folds + self._fold)
+        return [plan.let(plan.sum_over(term, key) - plan.sum_over(term, own_fold)) for term in terms]
 
     def copied(self, key: Expr) -> Expr:
         """Whether the rows with a row's key are few enough to be copies of it."""
@@ -92,7 +97,7 @@ class OutOfFold:
         return self.plan.let(self.plan.sum_over(ones, key) <= most_copies(rows))
 
     def if_any(self, weight: Expr, x: Expr) -> Expr:
-        """A sum from `sum`, or 0 where that of the weights is: rounding must leave no trace of the row's target."""
+        """A sum from `sums`, or 0 where that of the weights is: rounding must leave no trace of the row's target."""
         return self.plan.when(weight > _ROUNDING, x, self.plan.lit(0.0, FLOAT))
 
     def lift(self, excess: Expr, weight: Expr, smoothing: float) -> Expr:

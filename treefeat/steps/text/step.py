@@ -107,8 +107,9 @@ class Text(ColumnStep[Words]):
                 return lift
             # A new row with a common text is scored by weights that have seen that text. So its other rows count here.
             others = OutOfFold(data, read, FOLDS)
-            excess = others.sum(others.excess(score["outcome"], lift + score["prior"]), key)
-            own = others.lift(excess, others.sum(others.weight, key), _SMOOTHING_ROWS)
+            terms = others.excess(score["outcome"], lift + score["prior"]), others.weight
+            excess, weight = others.sums(terms, key)
+            own = others.lift(excess, weight, _SMOOTHING_ROWS)
             return plan.when(others.copied(key), lift, lift + own)
 
         return scorer
