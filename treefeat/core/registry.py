@@ -74,4 +74,7 @@ def _literal(value: Any) -> str:
         return "{" + ", ".join(f"{_literal(key)}: {_literal(each)}" for key, each in value.items()) + "}"
     if isinstance(value, str):
         return quote(value, most=None)
+    if hasattr(value, "get_xgb_params"):  # XGBoost prints the forty settings that it was not given too
+        given = {key: each for key, each in value.get_params().items() if each is not None and each == each}
+        return f"{type(value).__name__}({', '.join(f'{key}={_literal(each)}' for key, each in given.items())})"
     return " ".join(getattr(value, "__name__", repr(value)).split())
