@@ -1,7 +1,7 @@
 """Logistic regression with a ridge penalty, by Newton's method.
 
 It gives what scikit-learn's `LogisticRegression(C=1 / penalty)` converges to. Working through blocks of the columns,
-from a start on a part of the rows, takes a quarter of the time on a million rows, and needs no copy of them.
+from a start on a part of the rows, is several times as quick on a million rows, and needs no copy of them.
 """
 
 from __future__ import annotations
@@ -15,7 +15,7 @@ from treefeat.algorithms.arrays import Floats
 _BLOCK = 8192  # rows that stay in the cache
 _START_STRIDE = 17  # a prime, so that rows in a repeating order still give a fair part
 _LEAST_PENALTY = 1e-6  # keeps copies of a column from making the problem singular
-_LAST_STEP = 1e-5  # what is left after it is about its square
+_LAST_STEP = 3e-4  # what is left after it is about its square
 _MOST_PASSES = 200
 
 
