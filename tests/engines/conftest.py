@@ -4,6 +4,7 @@ import shutil
 import socket
 import sqlite3
 import sys
+import warnings
 from contextlib import closing
 
 import duckdb
@@ -50,6 +51,10 @@ def spark(tmp_path_factory):
     has_java = shutil.which("java") or os.environ.get("JAVA_HOME")
     require(has_java and importlib.util.find_spec("pyspark"), "the Spark tests need pyspark and Java 17 or later")
     from pyspark.sql import SparkSession
+
+    if importlib.util.find_spec("grpc_status"):  # a warning of pandas' version would leave this half imported
+        with warnings.catch_warnings(action="ignore", category=FutureWarning):
+            importlib.import_module("pyspark.sql.connect.session")
 
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("SPARK_LOCAL_IP", "127.0.0.1")

@@ -6,7 +6,7 @@ import json
 import math
 import re
 from abc import ABC, abstractmethod
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from typing import Any, ClassVar, NamedTuple
 
 from treefeat.errors import TreefeatError, quote
@@ -34,6 +34,14 @@ def select(columns: Iterable[str], source: str | None) -> str:
 
 def aliased(slots: Mapping[str, str]) -> list[str]:
     return [f"{text} AS {slot}" for slot, text in slots.items()]
+
+
+def bucketed(levels: Sequence[str], hash: Callable[[bytes], int], size: int) -> list[dict[str, int]]:
+    """The position of each level, in buckets of about `size`. The hash, modulo their number, says which."""
+    buckets: list[dict[str, int]] = [{} for _ in range(len(levels) // size + 1)]
+    for position, level in enumerate(levels):
+        buckets[hash(level.encode()) % len(buckets)][level] = position
+    return buckets
 
 
 class Dialect(ABC):

@@ -2,14 +2,21 @@
 
 from __future__ import annotations
 
+import hashlib
 import json
 from collections.abc import Sequence
 from typing import Any, ClassVar
 
-from treefeat.frames.sql.dialects.base import CALENDAR, Dialect, Select, select
-from treefeat.frames.types import TEXTS, ColumnType
+from treefeat.frames.sql.dialects.base import CALENDAR, Dialect, Select, bucketed, select
+from treefeat.frames.types import TEXT, TEXTS, ColumnType
 
 _MOST_SCANNED = 64
+# A cast to an ENUM is ten times as fast as MD5 for a level, but for other text it takes time in step with the levels.
+_MOST_ENUMERATED = 2_000
+
+
+def _md5_lower(data: bytes) -> int:
+    return int.from_bytes(hashlib.md5(data, usedforsecurity=False).digest()[8:], "little")
 
 
 class DuckDB(Dialect):
@@ -61,7 +68,18 @@ class DuckDB(Dialect):
             return f"[{', '.join(map(self.text, values))}]"
         return f"CAST('{json.dumps(values)}' AS {self.type_name(type)}[])"
 
+    def hashed_levels(self, levels: Sequence[str]) -> tuple[str, str, int]:
+        """Arrays of short lists, of levels and of their positions, and the count by which `md5_number_lower` picks."""
+        buckets = bucketed(levels, _md5_lower, 4)
+        keys = ", ".join(self.array(list(bucket), TEXT) for bucket in buckets)
+        positions = json.dumps([list(bucket.values()) for bucket in buckets])
+        return f"CAST([{keys}] AS VARCHAR[][])", f"CAST('{positions}' AS INTEGER[][])", len(buckets)
+
     def position(self, x: str, levels: Sequence[str]) -> str:
+        if len(levels) > _MOST_ENUMERATED:
+            keys, positions, count = self.hashed_levels(levels)
+            bucket = f"CAST(md5_number_lower({x}) % {count} AS BIGINT) + 1"
+            return f"({positions})[{bucket}][list_position(({keys})[{bucket}], {x})]"
         if any("\0" in level for level in levels):  # an ENUM takes plain literals only
             x, levels = f"hex({x})", [level.encode().hex().upper() for level in levels]
         return f"CAST(enum_code(TRY_CAST({x} AS ENUM({', '.join(map(self.text, levels))}))) AS INTEGER)"

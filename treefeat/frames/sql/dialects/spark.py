@@ -9,7 +9,7 @@ from collections.abc import Iterable, Sequence
 from typing import Any, ClassVar
 
 from treefeat.errors import TreefeatError, quote
-from treefeat.frames.sql.dialects.base import CALENDAR, Dialect
+from treefeat.frames.sql.dialects.base import CALENDAR, Dialect, bucketed
 from treefeat.frames.types import ColumnType
 
 _MICROSECOND = "INTERVAL '0.000001' SECOND"
@@ -86,9 +86,7 @@ class Spark(Dialect):
 
     def position(self, x: str, levels: Sequence[str]) -> str:
         # Spark scans a map from its start. CRC-32 is a hash that Python shares, so it picks a short map.
-        buckets: list[dict[str, int]] = [{} for _ in range(len(levels) // 2 + 1)]
-        for position, level in enumerate(levels):
-            buckets[zlib.crc32(level.encode()) % len(buckets)][level] = position
+        buckets = bucketed(levels, zlib.crc32, 2)
         table = self._constant(buckets, "ARRAY<MAP<STRING, INTEGER>>")
         return f"try_element_at(get({table}, CAST(crc32(CAST({x} AS BINARY)) % {len(buckets)} AS INTEGER)), {x})"
 

@@ -32,9 +32,14 @@ def _part(code: str, day: str = "{0} % 146097") -> str:
     return f"CAST(strftime('{code}', ({day}) * 86400, 'unixepoch') AS INTEGER)"
 
 
+def _unlisted(constant: str) -> str:
+    """SQLite compares each constant with all those before it, unless it is a call. Thousands would take seconds."""
+    return f"ifnull({constant}, 0)"
+
+
 class SQLite(Dialect):
     key, name = "sqlite", "SQLite"
-    most_depth = 10  # before version 3.46 the parser's stack holds 100 symbols, and a CASE takes five
+    most_depth = 9  # before version 3.46 the parser's stack holds 100 symbols, and a CASE takes five
     most_columns = 2000
     has_nan = has_types = False
     spellings: ClassVar[dict[str, str]] = Dialect.spellings | {
@@ -78,9 +83,9 @@ class SQLite(Dialect):
             return "NULL" if math.isnan(value) else _INF if value > 0 else f"-{_INF}"
         top, bottom = value.as_integer_ratio()
         if abs(top) <= 2**53 and bottom < 2**63:
-            return f"{value:.1f}" if bottom == 1 else f"({top}.0 / {bottom})"
+            return f"{value:.1f}" if bottom == 1 else _unlisted(f"{top}.0 / {bottom}")
         zeros = (top & -top).bit_length() - 1
-        return f"({top >> zeros} * pow(2, {zeros - bottom.bit_length() + 1}))"
+        return _unlisted(f"{top >> zeros} * pow(2, {zeros - bottom.bit_length() + 1})")
 
     def type_name(self, type: ColumnType) -> str:
         if type.kind == "integer" and type.bits > 64:
@@ -119,13 +124,15 @@ class SQLite(Dialect):
     def _search(self, x: str, pairs: Sequence[tuple[str, str]], *, exact: bool = True) -> str:
         """The value of the key that equals `x`, or unless `exact` of the last one at or below it. Keys rise."""
         if exact and len(pairs) <= _BRANCHES:
-            return f"CASE {x} {' '.join(f'WHEN {key} THEN {value}' for key, value in pairs)} END"
+            return f"CASE {x} {' '.join(f'WHEN {_unlisted(key)} THEN {value}' for key, value in pairs)} END"
         if len(pairs) == 1:
             return pairs[0][1]
         size = max(math.ceil(len(pairs) / _BRANCHES), _BRANCHES if exact else 1)
         starts = range(0, len(pairs), size)
         *values, last = (self._search(x, pairs[start : start + size], exact=exact) for start in starts)
-        return self.case(zip((f"{x} < {pairs[start][0]}" for start in starts[1:]), values, strict=True), last)
+        return self.case(
+            zip((f"{x} < {_unlisted(pairs[start][0])}" for start in starts[1:]), values, strict=True), last
+        )
 
     def statement(self, parts: Select) -> str:
         """Subqueries would nest too deeply for the parser. OFFSET keeps a slot from being written out at each use."""
