@@ -76,7 +76,7 @@ COPIES = {
 
 ROWS = {
     "mask": Native(lambda f: f[f.x > 0], lambda f: f.filter(f["x"] > 0), None),
-    "filter": Native(lambda f: f[(f.x > f.y) | (f.n < 3)], lambda f: f.filter((pl.col("y") < X) | (N < 3))),
+    "filter": Native(lambda f: f[(f.x > f.id / 100) | (f.n < 3)], lambda f: f.filter((pl.col("y") < X) | (N < 3))),
     "levels": Native(lambda f: f[f.k.isin(["a", "c", "d"])], lambda f: f.remove(k="b")),
     "query": Native(lambda f: f.query("x < @LIMIT")),
     "loc": Native(lambda f: f.loc[f.n != 2]),

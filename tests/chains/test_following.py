@@ -3,6 +3,7 @@
 import datetime as dt
 import pickle
 
+import duckdb
 import numpy as np
 import pandas as pd
 import polars as pl
@@ -12,6 +13,7 @@ from sklearn.linear_model import Ridge
 import treefeat
 from tests.chains.calls import COLUMNS, COMPUTED, COPIES, LOST, READY, ROWS, Native, X, cases, kind_of, rows
 from tests.frames import as_kind, assert_same, columns, names, score
+from tests.rows.paths import Paths
 from treefeat import Recipe, TreefeatError
 from treefeat.chain.history import open_frame
 
@@ -112,6 +114,18 @@ def test_a_recipe_needs_a_renamed_column_under_its_first_name(kind):
     recipe = renamed(start(kind), {"k": "kind", "y": "label"}).tf.target_encode("kind", target="label").tf.recipe()
     assert recipe.needs == ["x", "k"]
     assert list(recipe.transform({"x": 1.0, "k": "a"}))[:3] == ["x", "kind", "x_after_0"]
+
+
+@pytest.mark.parametrize("name", ["rename", "swap", "order", "choose"])
+def test_a_choice_of_columns_runs_on_a_dict_and_as_sql(name):
+    features = COLUMNS[name].polars(start("polars")).tf.breakpoint("x", 3)
+    recipe, table = features.tf.recipe(), rows().to_arrow()
+    paths = Paths(recipe)
+    for row, expected in zip(rows().head(9).to_dicts(), features.to_dicts(), strict=False):
+        paths.check(row)
+        assert list(recipe.transform(row).items()) == list(expected.items())
+    assert_same(duckdb.sql(recipe.to_sql("table")).pl().select(features.columns), features)
+    assert_same(treefeat.tf(duckdb.from_arrow(table)).apply(recipe).pl(), features)
 
 
 def test_a_rename_keeps_any_dtype():

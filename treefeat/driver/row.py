@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
-from treefeat.core.step import FittedStep, FrameStep, Step, flatten
+from treefeat.core.step import Feature, FittedStep, FrameStep, Read, Step, flatten
 from treefeat.driver.columns import needed_columns
 from treefeat.driver.replay import Replay
 from treefeat.errors import TreefeatError, blame
@@ -32,6 +33,28 @@ def _calls_users_code(step: Step) -> bool:
     return isinstance(step, FrameStep) or any(callable(value) for values in settings for value in values)
 
 
+class _Renaming(Step[Any]):
+    """A step that renames a frame's columns, as part of a plan."""
+
+    of: Step
+
+    def renames(self) -> Mapping[str, str]:
+        return self.of.renames()
+
+    def may_skip(self, learned: Any) -> Sequence[str]:
+        return self.of.may_skip(learned)
+
+    def without(self, learned: Any, absent: Sequence[str]) -> Any:
+        return self.of.without(learned, absent)
+
+    def features(self, learned: Any, read: Read) -> Iterator[Feature]:
+        return self.of.features(learned, read)
+
+
+def _planned(fitted: FittedStep) -> FittedStep:
+    return replace(fitted, step=_Renaming(of=fitted.step)) if fitted.step.renames() else fitted
+
+
 class RowReplay:
     """Runs a row through a Python function, built once for its keys and types; else through a frame of one row.
 
@@ -41,7 +64,8 @@ class RowReplay:
 
     def __init__(self, steps: Sequence[FittedStep], order: Sequence[str]) -> None:
         self._replay = Replay(steps, order)
-        steps = flatten(steps)
+        steps = [_planned(fitted) for fitted in flatten(steps)]
+        self._planned = Replay(steps, order)
         self._plain = not any(_calls_users_code(fitted.step) for fitted in steps)
         self._needs = needed_columns(steps)
         trained = {name: type for fitted in reversed(steps) for name, type in fitted.inputs.items()}
@@ -95,7 +119,7 @@ class RowReplay:
 
     def _build(self, layout: Layout) -> RowFunction | None:
         try:
-            return self._replay(layout).native
+            return self._planned(layout).native
         except TreefeatError:
             raise
         except Exception:  # a user's step may do anything that polars can; if it is at fault, a frame fails too

@@ -20,7 +20,7 @@ class Renamed(TypedDict):
 
 
 class Rename(FrameStep[Renamed]):
-    """A frame renames its own columns, which keeps any dtype as it is. Only `to_sql` goes by `features`."""
+    """A frame renames its own columns, which keeps any dtype as it is. SQL and a dict go by `features`."""
 
     verb = "rename"
 
@@ -70,9 +70,8 @@ class Rename(FrameStep[Renamed]):
         for old in learned["columns"]:
             plan = read(old).plan
             type = plan.types[old]
-            yield Feature(
-                self.names[old], (plan.values if type.kind == "float" else plan.stored)(old), type, (old,), True
-            )
+            new, values = self.names[old], plan.values(old) if type.kind == "float" else plan.stored(old)
+            yield Feature(new, values, type, (old, new) if new in self.names else (old,), verbatim=True)
 
     def describe(self, fitted: FittedStep[Renamed]) -> Iterator[Description]:
         for old in fitted.learned["columns"]:
