@@ -67,6 +67,7 @@ COPIES = {
     "pipe": Native(lambda f: f.pipe(lambda g: g), lambda f: f.pipe(lambda g: g.clone())),
     "reset_index": Native(lambda f: f.reset_index(drop=True)),
     "set_axis": Native(lambda f: f.set_axis(range(len(f), 0, -1))),
+    "unbound": Native(lambda f: pd.DataFrame.copy(f), lambda f: type(f).clone(f)),
     "lazy": Native(None, lambda f: f.lazy()),
     "collect": Native(None, None, lambda f: f.collect()),
     "to_pandas": Native(None, lambda f: f.to_pandas(), lambda f: f.collect().to_pandas()),

@@ -17,7 +17,7 @@ STEPS = [
     lambda tf: tf.onehot("k"),
     lambda tf: tf.breakpoint("x", 0),
     lambda tf: tf.count_encode("n"),
-    lambda tf: tf.rescale("x"),
+    lambda tf: tf.rescale("x", method="yeo-johnson"),
     lambda tf: tf.discretize("x", 8, method="tree", target="y"),
     lambda tf: tf.target_encode("n", target="y"),
     lambda tf: tf.select("y", top=3, keep=["id", "x", "n", "k"]),

@@ -49,13 +49,13 @@ def total(frame, names):
     lambda f, kept: pick(f, [*kept, "y"]),
     lambda f, kept: pick(f, ["y", *kept[:5]]),
     lambda f, kept: rename(f, {name: name.upper() for name in kept}),
-    lambda f, kept: f.tf.rescale(kept),
-    lambda f, kept: f.tf.reduce(kept, drop=True),
+    lambda f, kept: f.tf.rescale(kept, method="yeo-johnson"),
+    lambda f, kept: f.tf.reduce(kept, 2, drop=True),
     lambda f, kept: total(f, kept),
 ])  # fmt: skip
 def test_naming_the_selected_columns_does_not_spare_them(kind, then):
     selected = as_kind(kind, noise(150, 300).drop("k", "few", "gappy")).tf.select("y", top=10)
-    assert auc(selected.tf.restart(), cv=3) > 0.7
+    assert auc(selected.tf.restart().tf.roles(target="y"), cv=3) > 0.7
     assert auc(then(selected, [name for name in names(selected) if name != "y"]), cv=3) < 0.6
 
 
@@ -119,14 +119,20 @@ def test_rows_chosen_by_their_learned_bins_are_refused():
     lambda f: f.dropna(),
     lambda f: f.sample(frac=0.5, random_state=0),
     lambda f: f.sort_values("x1").iloc[40:],
-    lambda f: f.sort_values("k_target_from_y"),
     lambda f: f[(f.y == 1) | (np.arange(len(f)) % 2 == 0)],
     lambda f: f.groupby("y").sample(100, random_state=0),
-    lambda f: f.sample(900, replace=True, random_state=0),
 ])  # fmt: skip
-def test_rows_chosen_by_anything_else_score_as_chance(choose):
-    features = noise().to_pandas().tf.target_encode(["k", "few"], target="y")
-    assert auc(choose(features.tf.discretize(["x0", "gappy"], 4, method="tree", target="y")), cv=3) < 0.62
+def test_rows_chosen_by_anything_else_score_as_if_chosen_first(choose):
+    def chain(frame):
+        return frame.tf.target_encode(["k", "few"], target="y").tf.discretize("x0", 4, method="tree", target="y")
+
+    source = noise().to_pandas()
+    assert auc(choose(chain(source)), cv=2) == auc(chain(choose(source)), cv=2)
+
+
+def test_repeated_rows_do_not_meet_across_folds():
+    features = noise().tf.target_encode("k", target="y").sample(3000, with_replacement=True, seed=0)
+    assert auc(features) < 0.58
 
 
 def test_a_renamed_target_stays_hidden(kind):

@@ -50,6 +50,8 @@ def test_no_method_forgets_the_chain(kind):
             ("_", "to_", "write_", "sink_", "show", "hist", "boxplot", "info", "glimpse", "remote", "collect_")
         ):
             continue
+        if hasattr(method, "__deprecated__"):
+            continue
         for arguments in ([], ["x"], [1], [start(kind).tf.drop("k")]):
             frame = start(kind).tf.drop("k")
             try:
@@ -66,7 +68,7 @@ def test_no_method_forgets_the_chain(kind):
 
 def test_a_frame_outside_any_chain_gets_the_librarys_own_method():
     chain, plain = start("polars"), rows()
-    assert plain.filter.__func__ is pl.DataFrame.filter is not chain.filter.__func__
+    assert plain.filter.__func__ is pl.DataFrame.filter.__wrapped__ is not chain.filter.__func__
     assert inspect.signature(chain.filter) == inspect.signature(plain.filter)
     assert chain.filter.__doc__ == plain.filter.__doc__
 
@@ -130,7 +132,7 @@ def test_a_long_run_of_calls_holds_few_frames(kind):
 
 def test_repeated_names_on_the_way_are_refused_only_by_recipe():
     features = start("pandas")[["x", "x", "n"]].iloc[:, 1:].tf.breakpoint("n", 2)
-    with pytest.raises(TreefeatError, match="several columns had one name"):
+    with pytest.raises(TreefeatError, match="could not be followed .*several columns named"):
         features.tf.recipe()
 
 

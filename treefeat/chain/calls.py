@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import inspect
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
@@ -17,8 +18,9 @@ from treefeat.core.names import distinct
 from treefeat.core.step import FittedStep, Output
 from treefeat.errors import listing, quote
 from treefeat.frames.frame import EagerFrame, Frame
+from treefeat.frames.functions import stand_in
 from treefeat.frames.pandas_frame import PandasFrame
-from treefeat.frames.polars_frames import PolarsFrame
+from treefeat.frames.polars_frames import LazyFrame, PolarsFrame
 from treefeat.steps.drop import Drop
 from treefeat.steps.pipe import Pipe, piped_on
 from treefeat.steps.rename import Rename
@@ -28,7 +30,7 @@ IN_PLACE = "a change in place"
 
 # The calls that are followed, by name. A call that is not listed may happen to leave the training rows as they were,
 # as `fillna` does if there are no gaps, and still change new ones.
-_CONVERTS = {"collect", "_collect_eager", "lazy", "to_pandas", "from_pandas"}
+_CONVERTS = {"collect", "lazy", "to_pandas", "from_pandas"}
 _RENAMES = {"rename", "add_prefix", "add_suffix", "set_axis"}
 _RELABELS = {*_RENAMES, "reset_index", "set_index", "rename_axis", "droplevel", "swaplevel", IN_PLACE}
 _CASTS = {"astype", "cast"}
@@ -49,7 +51,7 @@ FOLLOWED_IN_PANDAS = _RELABELS | _CASTS | _JOINS | _ARBITRARY_ROWS | {
     "between_time", "drop", "filter", "select", "select_dtypes", "_get_numeric_data", "reindex", "assign", "eval",
     "get_group", "get_iterator", "__iter__",
 }  # fmt: skip
-_NEED_ARGUMENTS = _CASTS | _EXPRESSIONS | _POLARS_ROWS | {"assign"}
+_NEED_ARGUMENTS = _CASTS | _EXPRESSIONS | _POLARS_ROWS | {"assign", "drop", "rename"}
 
 
 @dataclass(eq=False)
@@ -66,7 +68,7 @@ class Call:
         needed = self.name in _NEED_ARGUMENTS
         self.args = [_copied(each) for each in self.args if needed]
         self.kwargs = {key: _copied(each) for key, each in self.kwargs.items() if needed}
-        spoken = {"__getitem__": "indexing with []", "_collect_eager": "collect"}.get(self.name, self.name)
+        spoken = "indexing with []" if self.name == "__getitem__" else self.name
         self.label = self.label or spoken + (f" with how={quote(self.how)}" if self.how else "")
 
     @property
@@ -76,6 +78,15 @@ class Call:
 
 def _copied(argument: Any) -> Any:
     return argument.copy() if type(argument) in (list, dict) else argument
+
+
+def schema_after(call: Call, before: LazyFrame) -> Mapping[str, pl.DataType] | None:
+    """Of a query, if it can be had without resolving the whole of it again, which takes longer at each step."""
+    if call.name in (_POLARS_ROWS | {"clone", "cache"}):
+        return before.schema
+    if call.name in _EXPRESSIONS | _CASTS | {"drop", "rename"} and not any(map(inspect.isroutine, call.args)):
+        return call.repeat(stand_in(before).native).collect_schema()
+    return None
 
 
 class _Unfollowed(Exception):
@@ -207,7 +218,9 @@ class _Reading:
         by_index = name not in _RELABELS | _JOINS or (
             name == IN_PLACE and not isinstance(after.native.index, pd.RangeIndex)
         )
-        match = match_pandas(before, after, by_index=by_index, at_random=name in _ARBITRARY_ROWS)
+        match = match_pandas(
+            before, after, by_index=by_index, at_random=name in _ARBITRARY_ROWS, in_place=name == IN_PLACE
+        )
         if match is None or (name == IN_PLACE and len(np.unique(match.rows)) < after.height):
             self._same_values([each for each in after.names if each in before])
         elif not np.array_equal(match.rows, np.arange(before.height)):

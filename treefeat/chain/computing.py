@@ -11,6 +11,7 @@ import pandas as pd
 import polars as pl
 
 from treefeat.frames.frame import Frame
+from treefeat.frames.functions import stand_in
 
 
 @dataclass(eq=False)
@@ -52,7 +53,7 @@ def cast_of(call: Repeat, before: Frame, after: Frame) -> Cast:
         dtypes |= {label: found[label] for label in dtypes if isinstance(found[label], pd.CategoricalDtype)}
     else:
         named = {key for key in asked if isinstance(key, str)} if isinstance(asked, Mapping) else set()
-        old, new = before.native.collect_schema(), after.native.collect_schema()
+        old, new = stand_in(before).schema, stand_in(after).schema
         dtypes = {name: dtype for name, dtype in new.items() if name in named or dtype != old[name]}
     return Cast(call.method, [dtypes], kwargs)
 
@@ -85,7 +86,7 @@ def names_made(exprs: Sequence[pl.Expr], frame: Frame) -> list[str]:
     names: list[str] = []
     for expr in exprs:
         name = None if expr.meta.has_multiple_outputs() else expr.meta.output_name(raise_if_undetermined=False)
-        names += frame.native.lazy().select(expr).collect_schema().names() if name is None else [name]
+        names += stand_in(frame).native.select(expr).collect_schema().names() if name is None else [name]
     return names
 
 

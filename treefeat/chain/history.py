@@ -5,6 +5,7 @@ A native call only leaves a note: its name and a snapshot of its result. Notes a
 
 from __future__ import annotations
 
+import inspect
 import operator
 import weakref
 from dataclasses import dataclass
@@ -13,10 +14,9 @@ from typing import Any
 import pandas as pd
 import polars as pl
 
-from treefeat.chain.calls import IN_PLACE, Call, events_of
+from treefeat.chain.calls import IN_PLACE, Call, events_of, schema_after
 from treefeat.chain.events import Event, Lost
 from treefeat.chain.timeline import History
-from treefeat.errors import TreefeatError
 from treefeat.frames import wrap
 from treefeat.frames.frame import Frame
 from treefeat.frames.pandas_frame import _SHARING_IS_SAFE
@@ -37,11 +37,15 @@ class _Snapshot:
         if isinstance(native, pd.DataFrame):  # `copy` would be followed
             self.native = pd.DataFrame._from_mgr(data := native._mgr.copy(deep=not _SHARING_IS_SAFE), data.axes)
         elif isinstance(native, pl.DataFrame | pl.LazyFrame):
-            self.native = type(native).clone(native)  # type: ignore[arg-type]
-        self._schema = frame.schema if isinstance(frame, LazyFrame) else None  # a long query's is slow to find
+            self.native = inspect.unwrap(type(native).clone)(native)
+        self.schema = frame.schema if isinstance(frame, LazyFrame) else None  # a long query's is slow to find
 
     def frame(self) -> Frame:
-        return wrap(self.native) if self._schema is None else LazyFrame(self.native, self._schema)
+        if not isinstance(self.native, pl.LazyFrame):
+            return wrap(self.native)
+        frame = LazyFrame(self.native, self.schema)
+        self.schema = frame.schema
+        return frame
 
     def seems_current(self, native: Any) -> bool:
         """A quick look, which misses only what `open_frame` and the reading of the next note will find."""
@@ -86,10 +90,12 @@ class Record:
 
 def _events(call: Call, before: _Snapshot, after: _Snapshot, history: History) -> list[Event]:
     try:
-        frames = before.frame(), after.frame()
-    except TreefeatError:
-        return [Lost(call.label, "was called while several columns had one name", history.source)]
-    return events_of(call, *frames, history.known)
+        given = before.frame()
+        if isinstance(given, LazyFrame) and isinstance(after.native, pl.LazyFrame):
+            after.schema = schema_after(call, given)
+        return events_of(call, given, after.frame(), history.known)
+    except Exception as error:  # such as two columns of one name. Further steps must run all the same.
+        return [Lost(call.label, f"could not be followed ({str(error).partition('. ')[0]})", history.source)]
 
 
 _RECORDS: dict[int, Record] = {}  # by the id of a living frame

@@ -26,7 +26,6 @@ from treefeat.chain.history import _RECORDS, has_learned, note_call, note_change
 from treefeat.frames import HOSTS
 
 _GROUPS = (GroupBy, DynamicGroupBy, RollingGroupBy, LazyGroupBy)
-_PRIVATE = ("_collect_eager", "_replace")  # what polars' public methods end in
 _TAKE_A_FRAME = ("join", "join_asof", "join_where", "vstack", "hstack", "update", "merge_sorted")
 _WRAPPED_IN_PANDAS = ("assign", "astype")  # their arguments are needed
 
@@ -45,7 +44,7 @@ def install() -> None:
     for host in (pl.DataFrame, pl.LazyFrame, *_GROUPS):
         for name, method in list(vars(host).items()):
             if name in _TAKE_A_FRAME:
-                setattr(host, name, _noting(method, name, pl, _note_method, other=True))
+                setattr(host, name, _noting(method, name, pl, _note_method))
             elif _returns_frames(name, method):
                 setattr(host, name, _InChains(method, name, pl, _note_method))
     for name in ("concat", "from_pandas"):
@@ -58,7 +57,7 @@ def _returns_frames(name: str, method: object) -> bool:
     # A deprecated method warns at its direct caller, and does its work through another.
     if not inspect.isfunction(method) or hasattr(method, "__deprecated__"):
         return False
-    public = not name.startswith("_") or name.endswith("__") or name in _PRIVATE
+    public = not name.startswith("_") or name.endswith("__") or name == "_replace"  # which changes a frame in place
     return public and any(word in str(method.__annotations__.get("return")) for word in ("Frame", "Self", "GroupBy"))
 
 
@@ -71,16 +70,16 @@ class _InChains:
 
     def __get__(self, frame: Any, owner: type | None = None) -> Any:
         if frame is None:
-            return self.method
+            return self.noting
         return MethodType(self.noting if id(frame) in _RECORDS else self.method, frame)
 
 
-def _noting(function: Any, name: str, library: ModuleType, note: Note, *, other: bool = False) -> Any:
-    """With `other`, it costs little unless the frame or the `other` one is in a chain."""
+def _noting(function: Any, name: str, library: ModuleType, note: Note) -> Any:
     reads_iterators = name.startswith(("with_columns", "select", "filter", "remove", "sort", "concat"))
+    given_frames = note is _note_method or note is _note_group  # the others find theirs inside an argument
 
     def noting(*args: Any, **kwargs: Any) -> Any:
-        if not _RECORDS or (other and len(args) > 1 and id(args[0]) not in _RECORDS and id(args[1]) not in _RECORDS):
+        if not _RECORDS or (given_frames and _RECORDS.keys().isdisjoint(map(id, (*args[:2], kwargs.get("other"))))):
             return function(*args, **kwargs)
         if reads_iterators:  # they can be read only once
             args = tuple([list(each) if isinstance(each, Iterator) else each for each in args])

@@ -13,7 +13,9 @@ from numpy.typing import NDArray
 
 from treefeat.algorithms.arrays import Indices
 from treefeat.frames.frame import EagerFrame
-from treefeat.frames.pandas_frame import PandasFrame
+from treefeat.frames.pandas_frame import _SHARING_IS_SAFE, PandasFrame
+
+_SPOT_CHECKS = 1_000
 
 
 class Match(NamedTuple):
@@ -80,24 +82,29 @@ def match_runs(first: EagerFrame, second: EagerFrame) -> Match | None:
     return match and Match(match.rows, pd.factorize(old)[0])
 
 
-def match_pandas(before: PandasFrame, after: PandasFrame, *, by_index: bool, at_random: bool) -> Match | None:
+def match_pandas(
+    before: PandasFrame, after: PandasFrame, *, by_index: bool, at_random: bool, in_place: bool
+) -> Match | None:
     """None if some row is not one of those before. `by_index` says that rows are likely to have kept their labels."""
     shared = [name for name in after.names if name in before]
     old, new = columns_of(before, shared), columns_of(after, shared)
     labels, new_labels = old.index, new.index
+    renumbered = isinstance(new_labels, pd.RangeIndex)
 
-    def holds(match: Match | None) -> bool:
-        return match is not None and bool((match.rows >= 0).all()) and same_cells(old.take(match.rows), new)
+    def holds(match: Match | None, every: int = 1) -> bool:
+        if match is None or (match.rows < 0).any():
+            return False
+        return same_cells(old.take(match.rows[::every]), new.iloc[::every])
 
-    in_place = Match(np.arange(len(old)))
     if len(old) == len(new) and (not by_index or labels.equals(new_labels)) and same_cells(old, new):
-        return in_place
+        return Match(np.arange(len(old)))
     if labels.is_unique and labels.nlevels == new_labels.nlevels:
+        # A call that chose rows by itself changed no value, and copy-on-write shows that nothing else did.
+        chose = _SHARING_IS_SAFE and by_index and not (in_place or renumbered or labels.equals(new_labels))
         with suppress(TypeError, ValueError, pd.errors.InvalidIndexError):  # labels of another kind
-            if holds(match := Match(labels.get_indexer(new_labels))):
+            if holds(match := Match(labels.get_indexer(new_labels)), len(new) // _SPOT_CHECKS + 1 if chose else 1):
                 return match
-    renumbered = isinstance(new_labels, pd.RangeIndex) or labels.nlevels != new_labels.nlevels
-    for index in (True, False) if renumbered else (True,):
+    for index in (True,) if in_place and not renumbered else (True, False):
         keys = row_keys(before, shared, index=index), row_keys(after, shared, index=index)
         if holds(found := match_keys(*keys, at_random=at_random)):
             return found

@@ -52,7 +52,10 @@ class _Renaming(Step[Any]):
 
 
 def _planned(fitted: FittedStep) -> FittedStep:
-    return replace(fitted, step=_Renaming(of=fitted.step)) if fitted.step.renames() else fitted
+    """Names that change places are left to a frame."""
+    renames = fitted.step.renames()
+    plain = renames and renames.keys().isdisjoint(renames.values())
+    return replace(fitted, step=_Renaming(of=fitted.step)) if plain else fitted
 
 
 class RowReplay:
@@ -86,7 +89,7 @@ class RowReplay:
             return self._run_anew(row)
 
     def through_frame(self, row: Row) -> dict[Any, Any]:
-        return frame_row(self._replay(row_frame(row)), row, self._replay.changed)
+        return frame_row(self._replay(row_frame(row)), row, self._planned.changed)
 
     def _run_anew(self, row: Row) -> dict[Any, Any]:
         values = {str(key): value for key, value in row.items()}

@@ -128,7 +128,8 @@ def _brought_back(frame: EagerFrame, given: EagerFrame, result: EagerFrame) -> F
 
 def stand_in(frame: Frame) -> LazyFrame:
     """A polars frame's columns with no query behind them, so that a function's own plan can be read."""
-    return LazyFrame(pl.DataFrame(schema=frame.native.collect_schema()).clear(3).lazy())
+    schema = frame.schema if isinstance(frame, LazyFrame) else frame.native.schema
+    return LazyFrame(pl.DataFrame(schema=schema).clear(3).lazy(), schema)
 
 
 def _run_on_query(function: Callable[[Any], Any], frame: Frame) -> Frame:
