@@ -142,12 +142,15 @@ def test_calendar_parts_halve_the_error_on_later_births(make):
 # Leaks
 
 
-def test_a_native_call_after_a_learned_step_is_refused(make, kind, tmp_path):
+def test_a_column_learned_before_the_chain_is_refused(make, kind, tmp_path):
     learned = make(noise(0)).tf.leaves(target="y")
-    for broken in (learned.head(400), learned.head(400).tf.onehot("leaf_0_from_y", drop=True)):
-        with pytest.raises(TreefeatError, match=r'evaluate: column "leaf_0_from_y" was learned from "y".*\.tf\.pipe'):
+    for broken in (
+        learned.head(400).tf.restart(),
+        learned.head(400).tf.restart().tf.onehot("leaf_0_from_y", drop=True),
+    ):
+        with pytest.raises(TreefeatError, match=r'evaluate: column "leaf_0_from_y" was learned from "y" before'):
             broken.tf.evaluate("y")
-    excluded = learned.head(400).tf.evaluate("y", exclude=[f"leaf_{n}_from_y" for n in range(10)])
+    excluded = learned.head(400).tf.restart().tf.evaluate("y", exclude=[f"leaf_{n}_from_y" for n in range(10)])
     assert score(excluded, "raw") == pytest.approx(0.5, abs=0.1)
 
 

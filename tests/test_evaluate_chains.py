@@ -15,7 +15,7 @@ from tests.datasets import credit
 from tests.frames import columns, score
 from tests.reports.tables import by_column
 from tests.test_estimators import CV, PLAIN, labelled
-from tests.test_evaluate import Spy, folds_seen, product
+from tests.test_evaluate import Spy, folds_seen, noise, product
 from treefeat import Recipe, TreefeatError
 from treefeat.modelling.models import Trainer
 from treefeat.steps.cross import Cross
@@ -57,6 +57,16 @@ def test_held_out_groups_and_rows_set_aside_keep_their_past(make):
     assert (ages, split) == ({1}, "forward in time by day, grouped by shop")
 
 
+def test_the_past_is_what_the_step_was_given():
+    start = sales().tf.roles(target="y", time="day")
+    one_shop = start.filter(pl.col("shop") == 2).tf.lag("y")
+    even_days = start.tf.lag("y", by="shop").filter(pl.col("n") % 2 == 0)
+    renamed = start.rename({"y": "units", "day": "date"}).tf.lag("units", by="shop")
+    assert lags_seen(one_shop)[0] == lags_seen(even_days)[0] == {1}
+    assert all((test["y_lag_1"] // 1000 == 2).all() for _, test in lags_seen(one_shop)[2][5:])
+    assert lags_seen(renamed, gap="3d")[:2] == ({3}, "forward in time by day, gap 3d")
+
+
 def test_the_steps_of_any_set_choose_the_clock():
     frame = sales().with_columns(other=pl.col("day").shuffle(0))
     report = frame.tf.evaluate("y", model=Spy(), compare={"past": Recipe().lag("y", time="n", by="shop", gap=3)})
@@ -71,10 +81,10 @@ def test_a_chain_may_not_see_nearer_than_the_horizon():
 
 
 def test_the_past_of_noise_scores_at_chance_and_that_of_a_walk_helps(make):
-    noise = np.random.default_rng(0).normal(size=(6, DAYS))
+    steps = np.random.default_rng(0).normal(size=(6, DAYS))
     noisy, walking = (
         make(sales(y)).tf.roles(target="y", time="day").tf.rolling("y", [1, "7d"], by="shop").tf.evaluate(cv=3)
-        for y in (noise, noise.cumsum(axis=1))
+        for y in (steps, steps.cumsum(axis=1))
     )
     assert score(noisy) < 0.03
     assert score(walking, column="delta") > 0.05
@@ -143,6 +153,15 @@ def test_common_steps_are_fitted_once_at_the_same_scores(make, monkeypatch):
     report = chain.tf.evaluate("y", model=LinearRegression(), by_step=True, compare={"other": other})
     assert [score(report, name) for name in ("1: cross", "engineered", "other")] == alone
     assert len(fits) == 5
+
+
+def test_a_selection_is_not_shared_with_a_set_that_names_its_choice():
+    chosen = noise(0, width=20).tf.select(target="y", top=2)
+    chain, settings = chosen.tf.rescale(chosen.columns[0], "standard"), {"model": LogisticRegression()}
+    report = chain.tf.evaluate("y", by_step=True, **settings)
+    assert [score(report, "1: select"), score(report)] == [
+        score(each.tf.evaluate("y", **settings)) for each in (chosen, chain)
+    ]
 
 
 @pytest.mark.parametrize("model", [None, LogisticRegression()])

@@ -15,7 +15,7 @@ from treefeat.core.progress import progress
 from treefeat.core.step import FittedStep, flatten
 from treefeat.driver.lineage import check_target
 from treefeat.errors import TreefeatError
-from treefeat.evaluation.experiment import Experiment, final_model
+from treefeat.evaluation.experiment import Experiment, final_model, name_at
 from treefeat.evaluation.fitted_fold import Draw, FittedFold, OnFeatures, OwnModel
 from treefeat.evaluation.fold_frames import FoldFrames, Job
 from treefeat.evaluation.rows import ScoredRows
@@ -44,7 +44,8 @@ class CrossValidation:
         for model in models.values():
             self.trainer.check(model)
         if options.offset is not None:
-            check_target(experiment.history.steps, target.name, [options.offset])
+            steps = experiment.history.steps
+            check_target(steps, name_at(steps, len(steps), target.name), [options.offset])
         self.rows = ScoredRows(experiment, sets.values())
         if poisson and options.offset is not None:
             raise TreefeatError("offset= is added to a prediction, which suits no model of counts. Pass exposure=.")

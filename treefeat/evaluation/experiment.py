@@ -13,6 +13,7 @@ from treefeat.core.data import Data, Offer
 from treefeat.core.roles import Label, Roles
 from treefeat.core.settings import Count, Name, NameSet, Rule, Seed, Settings, Several, Task, checked, rule
 from treefeat.core.step import FittedStep, flatten, report_roles
+from treefeat.driver.lineage import names_through
 from treefeat.errors import TreefeatError, quote
 from treefeat.evaluation.source import stages
 from treefeat.frames.selectors import has_selection, resolve
@@ -63,11 +64,12 @@ class Experiment:
             frames = [self.source, *(frame for _, frame in stages(self.source, history.steps))]
             picked = (name for frame in frames for name in resolve(roles.exclude, frame, roles.hidden))
             roles = replace(roles, exclude=tuple(picked))
-        name = roles.target
+        roles = history.in_source(roles)
+        name, self.offset = roles.target, history.source_name(options.offset)
         assert name is not None
         if name not in self.source and any(name in each.outputs for each in flatten(history.steps)):
             raise TreefeatError(f"the chain made the target {quote(name)}. Make it before the chain starts.")
-        if name == options.offset:
+        if name == self.offset:
             raise TreefeatError(f"the target {quote(name)} cannot also be the offset column.")
         if roles.task is None and roles.positive is None and name in self.source:
             roles = replace(roles, task=self._implied_task(name, roles, model, scoring))
@@ -88,9 +90,14 @@ class Experiment:
         return "regression" if counted and self.source.type(name).kind in NUMBERS else None
 
 
+def name_at(steps: Sequence[FittedStep], position: int, name: str) -> str:
+    """What a column of the source is called when it reaches a step."""
+    return names_through(steps[:position], name)[-1]
+
+
 def final_model(steps: Sequence[FittedStep], target: str) -> int | None:
     """The position of the step that predicts the target, if no later one adds a column."""
     for position, fitted in reversed(list(enumerate(steps))):
         if any(part.outputs for part in flatten([fitted])):
-            return position if fitted.step.predicts and fitted.step.target == target else None
+            return position if fitted.step.predicts and fitted.step.target == name_at(steps, position, target) else None
     return None

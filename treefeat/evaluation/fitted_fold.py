@@ -106,10 +106,10 @@ class OwnModel:
     def __init__(self, frames: FoldFrames, refitted: Refitted, aside: bool, offsets: Floats) -> None:
         *earlier, self._model = refitted.steps
         self._target, self._replay = frames.rows.experiment.target, Replay([self._model])
-        if frames.rows.experiment.roles.exposure != getattr(self._model.step, "exposure", None):
+        if (frames.rows.experiment.roles.exposure is None) != (getattr(self._model.step, "exposure", None) is None):
             raise TreefeatError(
-                f"{self._model.step.verb} was fitted with another exposure than this, or with none, so it predicts on "
-                "another scale. Name the exposure with roles at the start of the chain."
+                f"{self._model.step.verb} and evaluate must both have an exposure or both have none, since it sets the "
+                "scale of a prediction. Name the exposure with roles at the start of the chain."
             )
         before, parts = Replay(earlier), frames.parts(aside)
         tested = parts.test[np.isfinite(offsets[parts.test])]  # the same rows as the other sets

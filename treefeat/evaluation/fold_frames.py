@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Collection, Hashable, Mapping, Sequence
 from threading import Lock
 from typing import NamedTuple
 
@@ -11,16 +11,18 @@ import numpy as np
 
 from treefeat.algorithms.arrays import Floats, Fold, Indices
 from treefeat.core.data import Context, Data, Offer
-from treefeat.core.roles import Roles
+from treefeat.core.roles import COLUMN_ROLES, Roles
 from treefeat.core.step import FittedStep, Search, flatten
 from treefeat.driver.replay import Replay
 from treefeat.driver.tables import with_tables
 from treefeat.errors import TreefeatError, quote
 from treefeat.evaluation.refitting import refit_step
-from treefeat.evaluation.rows import ScoredRows, scopes_in_time
+from treefeat.evaluation.rows import ScoredRows, looks_back
 from treefeat.frames.frame import EagerFrame, Frame
 from treefeat.frames.past.spans import Span
 from treefeat.modelling.folds import set_aside
+from treefeat.steps.pipe import Pipe
+from treefeat.steps.require import Require
 
 Path = tuple[Hashable, ...]  # equal where fitting gives the same result
 
@@ -29,6 +31,10 @@ class Job(NamedTuple):
     steps: Sequence[FittedStep]
     aside: bool  # some training rows are kept from the steps, to stop or calibrate on
     draw: int | None = None  # which random imputation
+
+    @property
+    def in_time(self) -> bool:
+        return any((scope := each.step.scope()) and scope.time for each in flatten(self.steps))
 
 
 class Refitted(NamedTuple):
@@ -48,7 +54,7 @@ class FoldFrames:
     def __init__(self, rows: ScoredRows, fold: Fold, jobs: Mapping[Hashable, Job]) -> None:
         self.rows, self.fold, self.jobs = rows, fold, jobs
         self._lock = Lock()
-        self._paths = {key: self._path(job) for key, job in jobs.items()}
+        self._paths = {key: _path(job, rows.experiment.hidden) for key, job in jobs.items()}
         self._resumes = _shared_starts(self._paths)
         self._awaited = Counter(self._resumes.values())
         self._kept: dict[Path, Refitted] = {}
@@ -80,7 +86,7 @@ class FoldFrames:
     def offsets(self, aside: bool) -> Floats:
         """For the scored rows. An offset that a step made is made again from this fold, and may then lack some."""
         experiment = self.rows.experiment
-        name, steps = experiment.options.offset, experiment.history.steps
+        name, steps = experiment.offset, experiment.history.steps
         if name is None or name in experiment.source:
             return self.rows.offsets
         with self._lock:
@@ -109,39 +115,45 @@ class FoldFrames:
         lent = groups if groups and learns and groups in source and groups not in frame else None
         if lent:  # inner folds need the groups, even once a step has dropped them
             frame = frame.collect().with_column(lent, self._start(job).frame.collect().series(lent))
-        steps, frame = refit_step(job.steps, position, frame, state.steps, self._context(job), job.draw)
-        self._check_horizon(steps[-1])
+        steps, frame = refit_step(job.steps, position, frame, state.steps, self._context(job, position), job.draw)
+        self._check_horizon(steps)
         added = with_tables(steps[len(state.steps) :], {}, complete=True)  # a hole in the past is no stale table
         return Refitted([*state.steps, *added], frame.select([n for n in frame.names if n != lent]) if lent else frame)
 
-    def _check_horizon(self, fitted: FittedStep) -> None:
+    def _check_horizon(self, steps: Sequence[FittedStep]) -> None:
         target, asked = self.rows.experiment.target.name, self.rows.experiment.options.gap
-        for gap in (scope.gaps[target] for scope in scopes_in_time([fitted]) if target in scope.gaps):
-            if Span.of(gap).longest < Span.of(asked).shortest:
+        for at, _, gap in looks_back(steps, target) if asked else ():
+            if gap is not None and Span.of(gap).longest < Span.of(asked).shortest:
                 raise TreefeatError(
-                    f"{fitted.step.verb} reads {quote(target)} with a gap of {quote(gap)}, so it would know more than "
-                    f"a forecast with gap={quote(asked)} can. Build the chain with that gap."
+                    f"{steps[at].step.verb} reads {quote(target)} with a gap of {quote(gap)}, so it would know more "
+                    f"than a forecast with gap={quote(asked)} can. Build the chain with that gap."
                 )
 
-    def _context(self, job: Job) -> Context:
+    def _context(self, job: Job, position: int) -> Context:
         """Steps that read earlier rows get them all, since a row sees only those that precede it by the gap."""
         experiment = self.rows.experiment
         roles = Roles(groups=experiment.roles.groups)
-        if not scopes_in_time(job.steps):
+        if not job.in_time:
             return Context(experiment.hidden, roles=roles)
         roles = Roles(target=experiment.target.name, groups=roles.groups, gap=experiment.options.gap)
-        return Context(experiment.hidden, roles=roles, past=experiment.source)
+        return Context(experiment.hidden, roles=roles, past=self.rows.pasts.get(job.steps[position], experiment.source))
 
-    def _path(self, job: Job) -> Path:
-        """A step that chooses which columns stay spares those that later steps name, so it depends on them too."""
-        steps = job.steps
-        targets = frozenset(each.step.target for each in steps) - {None, *self.rows.experiment.hidden}
-        path: list[Hashable] = [(job.aside, job.draw, targets, bool(scopes_in_time(steps)))]
-        for number, each in enumerate(steps, 1):
-            chooses = isinstance(each.step, Search) or (each.removed and not each.step.drop)
-            later = frozenset(name for after in steps[number:] for name in after.step.named()) if chooses else None
-            path.append((id(each.template), later))
-        return tuple(path)
+
+def _path(job: Job, hidden: Collection[str]) -> Path:
+    """All that `refit_step` goes by, for each step in turn."""
+    steps = job.steps
+    targets = frozenset(each.step.target for each in steps) - {None, *hidden}
+    named, ready, piped, keys = frozenset[str](), frozenset[str](), False, []
+    for each in reversed(steps):
+        # A step that learns from the target supplies what later ones name: of its own columns, or of any if it selects.
+        selects = isinstance(each.step, Search) or not each.outputs
+        supplies = (named if selects else named.intersection(each.outputs), piped) if each.target else None
+        keys.append((id(each.template), ready, supplies))
+        roles = (getattr(each.step, role, None) for role in COLUMN_ROLES)
+        named = named.union(each.step.named(), (name for name in roles if isinstance(name, str)))
+        ready = ready.union(each.step.named() if isinstance(each.step, Require) else ())
+        piped = piped or isinstance(each.step, Pipe)
+    return ((job.aside, job.draw, targets, job.in_time), *reversed(keys))
 
 
 def _shared_starts(paths: Mapping[Hashable, Path]) -> dict[Hashable, Path]:

@@ -3,15 +3,16 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
-from typing import Literal
+from typing import Literal, NamedTuple
 
 import numpy as np
 
 from treefeat.algorithms.arrays import Floats, Fold
 from treefeat.core.data import Data, Offer, Sample
-from treefeat.core.step import FittedStep, Scope, flatten
+from treefeat.core.step import FittedStep, flatten
+from treefeat.driver.lineage import original_name
 from treefeat.errors import TreefeatError, listing, quote
-from treefeat.evaluation.experiment import Experiment
+from treefeat.evaluation.experiment import Experiment, name_at
 from treefeat.evaluation.source import as_held, with_made
 from treefeat.frames.hidden_dates import index_dates
 from treefeat.frames.past.spans import Span
@@ -19,8 +20,21 @@ from treefeat.frames.types import NUMBERS, USABLE
 from treefeat.modelling.folds import Gap, given_folds, sample_for_folds
 
 
-def scopes_in_time(steps: Sequence[FittedStep]) -> list[Scope]:
-    return [scope for fitted in flatten(steps) if (scope := fitted.step.scope()) and scope.time]
+class LookBack(NamedTuple):
+    """How a step reads earlier rows."""
+
+    position: int  # among the steps
+    time: str  # by its name in the source
+    gap: Gap  # with which it reads the target, if it does
+
+
+def looks_back(steps: Sequence[FittedStep], target: str) -> list[LookBack]:
+    return [
+        LookBack(at, original_name(steps[:at], scope.time), scope.gaps.get(name_at(steps, at, target)))
+        for at, fitted in enumerate(steps)
+        for part in flatten([fitted])
+        if (scope := part.step.scope()) and scope.time
+    ]
 
 
 class ScoredRows:
@@ -34,9 +48,12 @@ class ScoredRows:
             experiment.options,
             experiment.history.steps,
         )
-        scopes = [scope for each in sets for scope in scopes_in_time(each)]
+        history, target = experiment.history, experiment.target.name
+        # Rows that the chain left out only after a step are still that step's past.
+        self.pasts = {steps[at]: history.remaining(before=at) for at, _, _ in looks_back(steps, target)}
+        scopes = [scope for each in sets for scope in looks_back(each, target)]
         time, gap = self._time(scopes), self._gap(scopes)
-        named = [name for name in (time, roles.groups, options.offset, roles.weight, roles.exposure) if name]
+        named = [name for name in (time, roles.groups, experiment.offset, roles.weight, roles.exposure) if name]
         frame = with_made(source, steps, named, dates=time is not False)
         usable = [name for name in frame.names if frame.type(name).kind in USABLE]
         features = [name for name in usable if name in source and name not in experiment.hidden]
@@ -53,14 +70,14 @@ class ScoredRows:
         self.splitter = splitter.take(kept)
         self.folds, self.split = self._folds()
 
-    def _time(self, scopes: Sequence[Scope]) -> str | Literal[False] | None:
+    def _time(self, scopes: Sequence[LookBack]) -> str | Literal[False] | None:
         """None leaves it to be found."""
         options, time = self.experiment.options, self.experiment.roles.time
         if not isinstance(options.cv, int):
             if options.time:
                 raise TreefeatError("time= makes its own folds, and so does a splitter as cv=. Pass one of them.")
             return False
-        clocks = sorted({scope.time for scope in scopes if scope.time})
+        clocks = sorted({scope.time for scope in scopes})
         if options.time is not None or time or not clocks:
             return time
         if len(clocks) > 1:
@@ -69,14 +86,14 @@ class ScoredRows:
             )
         return clocks[0]
 
-    def _gap(self, scopes: Sequence[Scope]) -> Gap:
+    def _gap(self, scopes: Sequence[LookBack]) -> Gap:
         """The horizon that was named, else the longest at which a step reads the target."""
-        roles, target = self.experiment.roles, self.experiment.target.name
-        gaps = [scope.gaps.get(target) for scope in scopes] if roles.gap is None else [roles.gap]
+        named = self.experiment.roles.gap
+        gaps = [scope.gap for scope in scopes] if named is None else [named]
         return max(gaps, key=lambda gap: Span.of(gap).longest, default=None)
 
     def _offsets(self, sample: Sample) -> Floats:
-        name, target = self.experiment.options.offset, self.experiment.target
+        name, target = self.experiment.offset, self.experiment.target
         if name is None:
             return np.zeros(len(sample.y))
         if target.classes:
