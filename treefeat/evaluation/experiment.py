@@ -86,7 +86,7 @@ class Experiment:
             return "classification" if learned.classes else "regression"
         models = [each for each in named_models(model).values() if each is not None]
         asked = all(map(is_for_quantity, models)) if models else all_for_quantity(scoring)
-        counted = asked or roles.exposure is not None or self.options.offset is not None
+        counted = asked or roles.exposure is not None
         return "regression" if counted and self.source.type(name).kind in NUMBERS else None
 
 

@@ -62,6 +62,10 @@ class ScoredRows:
         sample, splitter = sample_for_folds(data, source.height, time=time, groups=roles.groups, gap=gap)
         if options.gap and not splitter.clock:
             raise TreefeatError("gap= is for folds that go forward in time. Pass time= too, and a number as cv=.")
+        if options.time and not scopes and not splitter.timed.all():
+            raise TreefeatError(
+                f"column {quote(options.time)} has gaps, so some rows have no place in time. Remove those rows."
+            )
         offsets = self._offsets(sample)
         kept = np.flatnonzero(np.isfinite(offsets))
         self.positions = np.arange(source.height)[sample.kept][kept]  # in the source

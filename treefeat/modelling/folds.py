@@ -69,8 +69,8 @@ class Splitter:
 
         if self.groups and (found := len(np.unique(self.groups.codes))) < (2 if self.clock else count):
             raise TreefeatError(
-                f"column {quote(self.groups.name)} has too few distinct values ({found}) for {count} folds of whole "
-                "groups. Ask for fewer folds, or pass another column as groups=."
+                f"column {quote(self.groups.name)} holds {found} groups: too few distinct values for {count} folds. "
+                "Ask for fewer folds, or pass another column as groups=."
             )
         if self.clock:
             return self._forward(self.clock, count, seed, start)
@@ -92,7 +92,8 @@ class Splitter:
         edges = [*later[:1], *quantile_edges(later, count)] if start else quantile_edges(later, count + 1)
         if len(edges) < 2:
             raise TreefeatError(
-                f"column {quote(clock.name)} has too few distinct values to go forward along. Pass time=False."
+                f"column {quote(clock.name)} has too few distinct values, and so too few moments to go forward along. "
+                "Pass time=False."
             )
         stretch = np.where(self.timed, np.searchsorted(edges, times, "right"), 0)
         folds = []
