@@ -30,25 +30,31 @@ class TermRegression:
         rarity = np.log((rows + 1) / (holders.clip(max=rows) + 1)) + 1
         rarity[terms:] *= _PIECE_SCALE
         shared = sparse.bmat([[sparse.identity(terms), pieces], [None, sparse.identity(count)]])
-        self._features = (shared @ sparse.diags(rarity)).tocsr()
-        self.texts = (sparse.diags(1 / np.sqrt(sizes + 1)) @ texts).tocsr()
+        self._features = (shared @ sparse.diags(rarity)).tocsr().astype(np.float32)
+        self._texts = texts.astype(np.float32)
+        self._texts.data *= np.repeat((1 / np.sqrt(sizes + 1)).astype(np.float32), np.diff(texts.indptr))
         lengths = texts @ np.asarray(self._features.power(2).sum(axis=1)).ravel() / (sizes + 1)
-        self._penalty = _PENALTY * (lengths.mean() or 1.0)
+        self._penalty = _PENALTY * float(lengths.mean() or 1.0)
 
     def weights(self, y: Floats, row_weights: Floats) -> Floats:
         """For each term and piece, what it adds to the mean of `y`, times the root of one more than the text's size."""
         from scipy.sparse.linalg import LinearOperator, cg
 
-        texts, features = self.texts, self._features
+        texts, features = self._texts, self._features
         count = features.shape[1]
         if not row_weights.any():
             return np.zeros(count)
         excess = (y - np.average(y, weights=row_weights)) * (row_weights > 0)
         spread = np.abs(excess).max() or 1.0
 
-        def back(residuals: Floats) -> Floats:
-            return features.T @ (texts.T @ (residuals * row_weights))
+        scaled, given = (excess / spread).astype(np.float32), row_weights.astype(np.float32)
 
-        normal = LinearOperator((count, count), lambda w: back(texts @ (features @ w)) + self._penalty * w, dtype=float)
-        solution, _ = cg(normal, back(excess / spread), rtol=_TOLERANCE, maxiter=_MOST_ITERATIONS)
-        return features @ solution * spread
+        def back(residuals: Any) -> Any:
+            return features.T @ (texts.T @ (residuals * given))
+
+        def normal(w: Any) -> Any:
+            return back(texts @ (features @ w)) + self._penalty * w
+
+        operator = LinearOperator((count, count), normal, dtype=np.float32)
+        solution, _ = cg(operator, back(scaled), rtol=_TOLERANCE, maxiter=_MOST_ITERATIONS)
+        return (features @ solution).astype(float) * spread

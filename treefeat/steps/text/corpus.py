@@ -13,12 +13,15 @@ from treefeat.algorithms.arrays import Floats, Indices
 from treefeat.algorithms.term_weights import TermRegression
 from treefeat.algorithms.threads import map_columns
 from treefeat.core.data import Data, Sample
+from treefeat.frames.column import Column
 from treefeat.frames.plan import Expr, Plan
 from treefeat.frames.text.polars import computed
+from treefeat.frames.types import FLOAT, INTEGER, TEXT
 from treefeat.steps.shared.out_of_fold import group_fold, most_copies, outcomes
 from treefeat.steps.text.terms import (
     LONGEST_TEXT,
     PIECE,
+    Bag,
     Vocabulary,
     encoded,
     is_word,
@@ -53,6 +56,9 @@ class Corpus:
         known = np.flatnonzero(texts.is_not_null().to_numpy())
         self._rows = known[_thinned(texts.drop_nulls(), _MOST_CHARACTERS, data.seed)]
         self._texts = texts.gather(self._rows)
+        self._has_every_row = (
+            sample.frame is data.frame and isinstance(sample.kept, slice) and len(known) == len(self._rows)
+        )
         classes = 0 if data.roles.target is None else data.target.n_classes
         self._max_terms = max(max_terms * _FULL_CLASSES // max(classes, _FULL_CLASSES), 1)
         self.spelling = spelling_for(set(self._texts.str.replace_all("[[:ascii:]]+", "").str.join().item()))
@@ -107,6 +113,18 @@ class Corpus:
         matrix = csr_matrix((np.ones(len(columns), np.int8), columns, np.r_[0, ends]), shape)
         matrix.sort_indices()
         return matrix, sizes.to_numpy().astype(float)
+
+    def bag(self, column: Column) -> Bag | None:
+        """The training rows' terms, if all are known already. Looking them up saves a quarter of the fit."""
+        if not self._has_every_row:
+            return None
+        plan, first, (matrix, sizes) = column.plan, self._texts.arg_unique().to_numpy(), self._encoded
+        read = column.text.str.slice(0, LONGEST_TEXT)
+        row = plan.let(plan.lookup(read, TEXT, self._texts.gather(first).to_list()))
+        return Bag(
+            lambda values: plan.take(row, (matrix @ np.array(values, np.int64))[first].tolist(), INTEGER),
+            plan.take(row, sizes[first].tolist(), FLOAT),
+        )
 
     @cached_property
     def _regression(self) -> TermRegression:

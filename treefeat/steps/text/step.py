@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 from typing import NotRequired, TypedDict
 
 import numpy as np
@@ -19,7 +20,7 @@ from treefeat.frames.text import characters, text_operations
 from treefeat.frames.types import CODE, FLAG, FLOAT, TEXTS, ColumnType
 from treefeat.steps.shared.out_of_fold import OutOfFold, group_fold, groups_of, outcomes
 from treefeat.steps.text.corpus import FOLDS, MOST_CLASSES, Corpus, Weights
-from treefeat.steps.text.terms import Spelling, Vocabulary, encoded, is_word, terms_of, words_of
+from treefeat.steps.text.terms import Bag, Spelling, Vocabulary, encoded, is_word, terms_of, words_of
 
 _SAMPLE_ROWS = 200_000
 _SMOOTHING_ROWS = 1.0  # of a common text's own mean, towards the score of its words
@@ -84,22 +85,23 @@ class Text(ColumnStep[Words]):
         return {"spelling": corpus.spelling, "vocabulary": corpus.vocabulary, "scores": scores, "flagged": flagged}
 
     def column_features(self, learned: Words, column: Column) -> Iterator[tuple[str, Expr, ColumnType]]:
-        return _features(learned, column, lambda score, codes, root: _lift(column.plan, codes, score["weights"]) / root)
+        return _features(learned, column, lambda score, bag, root: _lift(column.plan, bag, score["weights"]) / root)
 
     def training_features(self, learned: dict[str, Words], read: Read, data: Data) -> Iterator[Feature]:
         for name, about in progress(learned.items(), "text, out of fold"):
-            for suffix, expr, type in _features(about, read(name), self._held_out(name, read, data)):
+            bag = self._corpus(data, name).bag(read(name)) if _has_terms(about) else None
+            for suffix, expr, type in _features(about, read(name), self._held_out(name, read, data), bag):
                 yield Feature(f"{name}_{suffix}", expr, type, (name,))
 
     def _held_out(self, name: str, read: Read, data: Data) -> Scorer:
         """A row's fold follows from its group or else its text, so it is the same in the sample and in any engine."""
         plan = read(name).plan
 
-        def scorer(score: Score, codes: Expr, root: Expr) -> Expr:
+        def scorer(score: Score, bag: Bag, root: Expr) -> Expr:
             corpus, by_group = self._corpus(data, name), group_fold(data, read, FOLDS)
-            key = plan.shared(name, "key", lambda: plan.let(text_operations(plan).total(codes, corpus.marks)))
+            key = plan.shared(name, "key", lambda: plan.let(bag.total(corpus.marks)))
             fold = plan.let(key % FOLDS if by_group is None else by_group.fill_null(key % FOLDS))
-            lift, *rest = (_lift(plan, codes, weights) for weights in corpus.fold_weights(score["outcome"]))
+            lift, *rest = (_lift(plan, bag, weights) for weights in corpus.fold_weights(score["outcome"]))
             for number, each in enumerate(rest, 1):
                 lift = plan.when(fold == number, each, lift)
             lift = plan.let(lift / root)
@@ -120,10 +122,12 @@ class Text(ColumnStep[Words]):
         return "; ".join(parts) or "counts"
 
 
-Scorer = Callable[[Score, Expr, Expr], Expr]  # how far a text lies above the prior, from its codes and their divisor
+Scorer = Callable[[Score, Bag, Expr], Expr]  # how far a text lies above the prior, from its terms and their divisor
 
 
-def _features(learned: Words, column: Column, scorer: Scorer) -> Iterator[tuple[str, Expr, ColumnType]]:
+def _features(
+    learned: Words, column: Column, scorer: Scorer, bag: Bag | None = None
+) -> Iterator[tuple[str, Expr, ColumnType]]:
     plan, operations = column.plan, text_operations(column.plan)
     text = plan.let(column.text)
     yield "length", plan.cast(text.str.len_chars(), CODE), CODE
@@ -133,12 +137,12 @@ def _features(learned: Words, column: Column, scorer: Scorer) -> Iterator[tuple[
     if "spelling" not in learned:
         return
     words = words_of(plan, text, learned["spelling"])
-    if learned["scores"] and learned["vocabulary"]["terms"]:
-        codes, size = encoded(plan, words, terms_of(plan, words), learned["vocabulary"])
-        root = plan.let((plan.cast(size, FLOAT) + 1.0).sqrt())
-        yield from (
-            (score["suffix"], scorer(score, codes, root) + score["prior"], FLOAT) for score in learned["scores"]
-        )
+    if _has_terms(learned):
+        if bag is None:
+            codes, size = encoded(plan, words, terms_of(plan, words), learned["vocabulary"])
+            bag = Bag(partial(operations.total, codes), size)
+        root = plan.let((plan.cast(bag.size, FLOAT) + 1.0).sqrt())
+        yield from ((score["suffix"], scorer(score, bag, root) + score["prior"], FLOAT) for score in learned["scores"])
     else:
         for score in learned["scores"]:
             yield score["suffix"], plan.when(~column.missing, plan.lit(score["prior"], FLOAT)), FLOAT
@@ -148,8 +152,12 @@ def _features(learned: Words, column: Column, scorer: Scorer) -> Iterator[tuple[
             yield f"has_{word}", plan.cast(operations.has(found, code), FLAG), FLAG
 
 
-def _lift(plan: Plan, codes: Expr, weights: Weights) -> Expr:
-    return plan.cast(text_operations(plan).total(codes, weights["multiples"]), FLOAT) * weights["unit"]
+def _has_terms(learned: Words) -> bool:
+    return bool(learned["scores"] and learned["vocabulary"]["terms"])
+
+
+def _lift(plan: Plan, bag: Bag, weights: Weights) -> Expr:
+    return plan.cast(bag.total(weights["multiples"]), FLOAT) * weights["unit"]
 
 
 def _heaviest(score: Score, terms: Sequence[str]) -> str:

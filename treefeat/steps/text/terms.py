@@ -6,8 +6,8 @@ and in scripts without spaces the pairs are of characters.
 
 from __future__ import annotations
 
-from collections.abc import Iterable
-from typing import TypedDict
+from collections.abc import Callable, Iterable, Sequence
+from typing import NamedTuple, TypedDict
 
 from treefeat.frames.plan import Expr, Plan
 from treefeat.frames.text import text_operations
@@ -29,6 +29,13 @@ class Spelling(TypedDict):
 class Vocabulary(TypedDict):
     terms: list[str]  # words and pairs
     pieces: list[str]  # they stand in for a word that is not among the terms
+
+
+class Bag(NamedTuple):
+    """The terms and pieces of each row's text."""
+
+    total: Callable[[Sequence[int]], Expr]  # their sum, given a number for each in the vocabulary
+    size: Expr
 
 
 def spelling_for(characters: Iterable[str]) -> Spelling:
