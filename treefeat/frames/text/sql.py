@@ -2,18 +2,16 @@
 
 from __future__ import annotations
 
-import hashlib
-import json
 from collections.abc import Sequence
 from typing import Any
 
+from treefeat.frames.sql.dialects import DUCKDB
 from treefeat.frames.sql.expression import Sql
 from treefeat.frames.sql.plan import SqlPlan
 from treefeat.frames.text.operations import TextOperations, text_operations
 from treefeat.frames.types import BOOLEAN, CODE, INTEGER, OTHER, TEXT, ColumnType
 
 _ITEM = "__tf_item"  # each item of a list, in the templates below
-_PER_BUCKET = 4
 
 
 def _unless_null(template: str) -> str:
@@ -122,20 +120,12 @@ class SqlText(TextOperations):
 
 
 def _duckdb_positions(plan: SqlPlan, texts: Any, levels: Sequence[str]) -> Sql:
-    """MD5, which Python shares, picks a short list to search. That is 100 times as fast as `Dialect.position` here.
-
-    Its cast to an ENUM takes time in step with the levels for each text that is none of them, as many words are.
-    """
-    buckets: list[dict[str, int]] = [{} for _ in range(len(levels) // _PER_BUCKET + 1)]
-    for position, level in enumerate(levels):
-        digest = hashlib.md5(level.encode(), usedforsecurity=False).digest()
-        buckets[int.from_bytes(digest[8:], "little") % len(buckets)][level] = position
-    keys = ", ".join(f"[{', '.join(map(plan.dialect.text, bucket))}]" for bucket in buckets)
-    positions = json.dumps([list(bucket.values()) for bucket in buckets])
-    tables = Sql(plan, f"CAST([{keys}] AS VARCHAR[][])", OTHER), Sql(plan, f"CAST('{positions}' AS INTEGER[][])", OTHER)
+    """`Dialect.position` for a whole list. Inside a lambda, DuckDB would copy its tables again and again."""
+    keys, positions, count = DUCKDB.hashed_levels(levels)
+    tables = Sql(plan, keys, OTHER), Sql(plan, positions, OTHER)
     hashed = "list_transform({0}, lambda __tf_item: CAST(md5_number_lower(__tf_item) % {1} AS BIGINT) + 1)"
     texts = plan.let(texts)
-    chosen = plan.let(plan.sql(hashed, OTHER, texts, len(buckets)))
+    chosen = plan.let(plan.sql(hashed, OTHER, texts, count))
     zipped = plan.sql("list_zip({0}, list_select({2}, {1}), list_select({3}, {1}))", OTHER, texts, chosen, *tables)
     search = "list_transform({1}, lambda __tf_item: __tf_item[3][list_position(__tf_item[2], __tf_item[1])])"
     return plan.sql(_unless_null(search), OTHER, texts, zipped)
