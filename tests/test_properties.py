@@ -76,7 +76,8 @@ def test_any_chain_on_any_frame(train, new, chain):
             for result in results[1:]:
                 assert_same(result, results[0])
     fitted = columns(recipe.fit_transform(train))
-    if not any(step.verb in ("target_encode", "suggest") for step in recipe.steps):
+    out_of_fold = ("target_encode", "text", "nearby", "suggest")
+    if not any(step.verb in out_of_fold or getattr(step, "others", False) for step in recipe.steps):
         assert columns(recipe.transform(train)) == fitted
     replays = []
     for kind in KINDS:
