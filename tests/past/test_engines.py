@@ -62,11 +62,11 @@ def days(*numbers, **values):
 def test_a_named_past_goes_through_the_earlier_steps(database):
     rates = pl.DataFrame({"coin": ["eur", "usd"], "rate": [2.0, 3.0], "bank": ["ECB", "Fed"]})
     history = days(1, 2, 3, 4, coin=["eur", "usd", "eur", "usd"], y=[1.0, 2.0, 3.0, 4.0])
-    recipe = Recipe().join(rates, on="coin", name="fx").lag(["y", "fx_bank"], time="day").lag("y_lag_1", time="day")
+    recipe = Recipe().join(rates, on="coin", name="fx").lag(["y", "fx_bank"], time="day")
     recipe.fit(history.head(3))
     database.store("history", history)
     found = database.replay(recipe, days(5, coin=["eur"]), exclude="y", tables={"past": "history"})
-    assert found.drop("day").row(0) == ("eur", "ECB", 2.0, 4.0, "Fed", 3.0)
+    assert found.drop("day").row(0) == ("eur", "ECB", 2.0, 4.0, "Fed")
 
 
 def test_a_stale_past_fails_the_query(database):

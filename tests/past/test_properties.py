@@ -9,7 +9,7 @@ import pytest
 import treefeat
 from tests.frames import as_kind, assert_same, columns, score
 from tests.past.loops import STATS, Draw, before
-from treefeat.frames.past import polars_engine
+from treefeat.frames.past import batches
 
 
 def made(frame, source):
@@ -18,7 +18,7 @@ def made(frame, source):
 
 @pytest.mark.parametrize("seed", range(12))
 def test_every_statistic_equals_a_loop(seed, monkeypatch):
-    monkeypatch.setattr(polars_engine, "_BATCH_ROWS", [7, 1000][seed % 2])
+    monkeypatch.setattr(batches, "_BATCH_ROWS", [7, 1000][seed % 2])
     draw = Draw.of(seed)
     trained, replayed = (
         draw.expected(draw.train, draw.train),
@@ -36,7 +36,7 @@ def test_every_statistic_equals_a_loop(seed, monkeypatch):
 
 
 @pytest.mark.parametrize("seed", range(4))
-def test_series_without_holes_equal_a_loop(seed):
+def test_series_without_holes_equal_a_loop(seed, monkeypatch):
     rng = np.random.default_rng(seed)
     days = [dt.datetime(2024, 1, 1) + dt.timedelta(day) for day in range(40)]
     rows = [
@@ -45,7 +45,9 @@ def test_series_without_holes_equal_a_loop(seed):
         for day in days[first:last]
     ]
     frame = pl.DataFrame(rows, ["k", "j", "t", "y"], orient="row").sample(fraction=1, shuffle=seed % 2 == 1, seed=0)
-    draw = Draw.of(3 * seed)
+    draw, chosen = Draw.of(3 * seed), {"stats": ["sum", "mean", "std", "min", "max"]}
+    monkeypatch.setattr(batches, "_BATCH_ROWS", 7)
+    assert_same(made(draw.recipe(**chosen).fit_transform(frame), frame), draw.expected(frame, frame, **chosen))
     assert_same(made(draw.recipe().fit_transform(frame), frame), draw.expected(frame, frame))
 
 

@@ -48,6 +48,13 @@ class MemoryPlan(PolarsPlan):
         self.wholes.append((function, self.program(expr.alias(name) for name, expr in inputs.items()), names))
         return [pl.col(name) for name in names]
 
+    def is_one_whole(self, made: Sequence[str]) -> bool:
+        """Whether these columns are the results of the plan's only `whole`, as they are."""
+        if len(self.wholes) != 1 or len(made) != len(names := self.wholes[0][2]):
+            return False
+        exprs = (self.stages[self._depths[slot]][slot] for slot in map(self.made.__getitem__, made))
+        return all(expr.meta.eq(pl.col(name)) for expr, name in zip(exprs, names, strict=True))
+
     def _result(self, name: str) -> pl.Expr:
         return self.unchecked[name] if name in self.unchecked else super()._result(name)
 

@@ -16,7 +16,7 @@ from treefeat.frames.frame import EagerFrame, Frame, Query, Table
 from treefeat.frames.memory_plan import MemoryPlan
 from treefeat.frames.pandas_columns import any_series, to_numpy
 from treefeat.frames.plan import Plan
-from treefeat.frames.polars_plan import PolarsPlan, Program, failed_checks, literal_column
+from treefeat.frames.polars_plan import Columns, PolarsPlan, Program, as_series, failed_checks, literal_column
 from treefeat.frames.polars_types import column_type, polars_dtype
 from treefeat.frames.types import ColumnType
 
@@ -86,7 +86,7 @@ class MemoryFrame(EagerFrame):
 
         rows = self.narrow(plan.sources)
         for function, inputs, names in plan.wholes:
-            rows = rows.hstack(list(map(pl.Series.alias, function(run(inputs, True)), names)))
+            rows = rows.hstack(list(map(pl.Series.alias, as_series(function(run(inputs, True))), names)))
         return run(program, at_once)
 
     def computed(self, plan: Plan, exprs: Mapping[str, pl.Expr]) -> pl.DataFrame:
@@ -94,11 +94,22 @@ class MemoryFrame(EagerFrame):
         assert isinstance(plan, MemoryPlan)
         return self._run(plan, plan.program(expr.alias(name) for name, expr in exprs.items()), at_once=True)
 
+    def whole_columns(self, plan: Plan, made: Sequence[str]) -> Columns | None:
+        """The new columns, if they need no query after the function that computes them."""
+        assert isinstance(plan, MemoryPlan)
+        if not plan.is_one_whole(made):
+            return None
+        function, inputs, _ = plan.wholes[0]
+        with failed_checks():
+            return function(_collect(inputs.prepare(self.narrow(plan.sources).lazy()).select(inputs.results), True))
+
     def new_columns(self, plan: Plan, names: Sequence[str]) -> pl.DataFrame:
         assert isinstance(plan, MemoryPlan)
         made = [name for name in names if name in plan.made]
         if not made:
             return pl.DataFrame()
+        if (columns := self.whole_columns(plan, made)) is not None:
+            return pl.DataFrame(dict(zip(made, as_series(columns), strict=True)))
         new = self._run(plan, plan.program_for(made), self.few_rows)
         odd = [
             pl.nth(at) for at, name in enumerate(made) if name in plan.unchecked and not _is_finite(new.to_series(at))

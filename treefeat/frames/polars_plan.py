@@ -7,14 +7,17 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import cached_property, lru_cache, partial
 from typing import Any, NamedTuple
 
+import numpy as np
 import polars as pl
+from numpy.typing import NDArray
 
 from treefeat.frames.plan import Plan, failures_like
 from treefeat.frames.polars_types import polars_dtype
 from treefeat.frames.types import CODE, TIMES, ColumnType
 from treefeat.frames.values import DAY
 
-Whole = Callable[[pl.DataFrame], Sequence[pl.Series]]
+Columns = Sequence[pl.Series] | NDArray[np.float64]  # an array has a row for each, with NaN for null
+Whole = Callable[[pl.DataFrame], Columns]
 
 _CALENDAR = {"day": "day", "month": "month", "day_of_year": "ordinal_day", "week": "week", "year": "year"}
 _NO_LEVELS = pl.Enum([])
@@ -36,6 +39,10 @@ def literal_column(name: str) -> pl.Expr:
 @lru_cache(maxsize=1024, typed=True)
 def _integer(value: int | None, bits: int) -> pl.Expr:
     return pl.lit(value, polars_dtype(ColumnType("integer", bits)))
+
+
+def as_series(columns: Columns) -> list[pl.Series]:
+    return [each if isinstance(each, pl.Series) else pl.Series(each, nan_to_null=True) for each in columns]
 
 
 class Program(NamedTuple):
@@ -177,11 +184,11 @@ class PolarsPlan(Plan):
         """Columns that a function computes from all rows of others. A lazy query gathers just those for it."""
         fields = {str(at): dtype for at, dtype in enumerate(dtypes)}
 
-        def run(rows: pl.Series) -> pl.Series:
-            return pl.DataFrame(dict(zip(fields, function(rows.struct.unnest()), strict=True))).to_struct()
+        def run(columns: Sequence[pl.Series]) -> pl.Series:
+            found = as_series(function(pl.DataFrame(dict(zip(inputs, columns, strict=True)))))
+            return pl.DataFrame(dict(zip(fields, found, strict=True))).to_struct()
 
-        gathered = pl.struct([expr.alias(name) for name, expr in inputs.items()])
-        results = self.let(gathered.map_batches(run, pl.Struct(fields)))
+        results = self.let(pl.map_batches(list(inputs.values()), run, pl.Struct(fields)))
         return [results.struct.field(name) for name in fields]
 
     def count(self) -> pl.Expr:

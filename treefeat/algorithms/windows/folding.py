@@ -72,7 +72,7 @@ def fold(summaries: Sequence[Summary], lo: Indices, lengths: Indices) -> list[Pa
     if not longest or 2 * np.count_nonzero(is_short) > len(lo):
         return _any_lengths(summaries, lo, lengths)
     # Most windows on a regular series are equally long, and slices sum those at a fifth of the cost.
-    results: list[Parts] = [[part.take(lo, mode="clip") for part in _one_length(each, longest)] for each in summaries]
+    results: list[Parts] = [[part.take(lo, mode="clip") for part in fold_sliding(each, longest)] for each in summaries]
     short = np.flatnonzero(is_short)
     for result, rest in zip(results, _any_lengths(summaries, lo[short], lengths[short]), strict=True):
         for part, values in zip(result, rest, strict=True):
@@ -93,7 +93,8 @@ def fold_all(summary: Summary) -> Parts:
     return result
 
 
-def _one_length(summary: Summary, length: int) -> Parts:
+def fold_sliding(summary: Summary, length: int) -> Parts:
+    """The summary of the `length` values from each position on."""
     count, result = len(summary.parts[0]) - length + 1, None
     for power, parts in enumerate(_doublings(summary, length)):
         if length & (size := 1 << power):

@@ -12,6 +12,9 @@ from treefeat.algorithms.arrays import Floats, Indices
 
 Ticks = NDArray[np.int64]  # times, as whole numbers of a small unit
 
+_IN_CACHE = 50_000  # rows
+_NO_STEP = 2**63 - 1
+
 
 def _stable_order(codes: NDArray[np.integer]) -> Indices:
     """Sorting codes with each position in their low bits is several times faster than `argsort`."""
@@ -44,6 +47,15 @@ def spread(lo: Indices, hi: Indices) -> tuple[Indices, Indices]:
     return np.repeat(hi - ends, hi - lo) + np.arange(ends[-1] if len(ends) else 0), ends
 
 
+def packed(lo: Indices, hi: Indices) -> tuple[Indices, Indices]:
+    """The positions that some range covers, and where each range begins among them. Ranges are roughly in order."""
+    floor, ceiling = np.minimum.accumulate(lo[::-1])[::-1], np.maximum.accumulate(hi)
+    skipped = np.maximum(floor - np.concatenate([[0], ceiling[:-1]]), 0)
+    firsts = np.concatenate([[0], np.flatnonzero(skipped[1:]) + 1])
+    positions, _ = spread(floor[firsts], ceiling[np.append(firsts[1:], len(lo)) - 1])
+    return positions, lo - np.cumsum(skipped)
+
+
 class Timeline:
     """`keys` are codes below `n_keys`, or -1 for a row to leave out. A key's rows are `starts[key]:starts[key + 1]`."""
 
@@ -58,12 +70,27 @@ class Timeline:
     @cached_property
     def _spacing(self) -> tuple[int, int]:
         """The least and the greatest time from one row of a key to its next."""
-        steps = np.diff(self.times)
-        firsts = self.starts[(self.starts > 0) & (self.starts < len(self.times))]
-        steps[firsts - 1] = 0
-        greatest = int(steps.max(initial=0))
-        steps[firsts - 1] = greatest
-        return (int(steps.min(initial=greatest)), greatest) if len(steps) > len(firsts) else (1, 1)
+        least, greatest = _NO_STEP, 0
+        for first in range(0, len(self.times), _IN_CACHE):
+            times, keys = (each[first : first + _IN_CACHE + 1] for each in (self.times, self.keys))
+            steps = times[1:] - times[:-1]
+            across = np.flatnonzero(keys[1:] != keys[:-1])
+            steps[across] = 0
+            greatest = max(greatest, int(steps.max(initial=0)))
+            steps[across] = _NO_STEP
+            least = min(least, int(steps.min(initial=_NO_STEP)))
+        return (1, 1) if least == _NO_STEP else (least, greatest)
+
+    def rows_back(self, ticks: int) -> int | None:
+        """How many rows before any row lies the latest that is at least this much older, if that is always the same."""
+        least, greatest = self._spacing
+        if least == greatest > 0:
+            return -(-ticks // least)
+        return 1 if 0 < ticks <= least else None
+
+    def heads(self, count: int) -> Indices:
+        """The positions of each key's first rows."""
+        return spread(self.starts[:-1], np.minimum(self.starts[:-1] + count, self.starts[1:]))[0]
 
     @cached_property
     def moments(self) -> tuple[Indices, Indices] | None:

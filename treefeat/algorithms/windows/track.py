@@ -10,11 +10,21 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from treefeat.algorithms.arrays import Floats, Indices
-from treefeat.algorithms.windows.folding import Parts, Summary, decayed, deviations, fold, fold_all, reduction
+from treefeat.algorithms.windows.folding import (
+    Parts,
+    Summary,
+    decayed,
+    deviations,
+    fold,
+    fold_all,
+    fold_sliding,
+    reduction,
+)
 from treefeat.algorithms.windows.ranks import distinct_counts, medians
-from treefeat.algorithms.windows.timeline import Ticks, Timeline, spread
+from treefeat.algorithms.windows.timeline import Ticks, Timeline, packed
 
 ZERO_IF_EMPTY = ("count", "sum", "n_unique")
+_SLIDING = ("sum", "mean", "std", "min", "max")
 _OF_ONE_VALUE = ("mean", "min", "max", "median", "ewm")  # in a range of one, these are that value
 
 
@@ -74,9 +84,8 @@ class Track:
     def _computed(self, lo: Indices, lengths: Indices, statistics: Sequence[Statistic]) -> list[Floats]:
         first, last = lo.min(), (lo + lengths).max()
         rows: Any = slice(first, last)
-        if 2 * lengths.sum() < last - first:  # a few ranges, far apart
-            rows, ends = spread(lo, lo + lengths)
-            lo = ends - lengths
+        if 2 * len(lo) < last - first:  # few ranges, which may be far apart
+            rows, lo = packed(lo, lo + lengths)
         else:
             lo = lo - first
         values = self.values[rows]
@@ -87,11 +96,22 @@ class Track:
         def finished(each: Statistic) -> Floats:
             if each.name in ("median", "n_unique"):
                 return (medians if each.name == "median" else distinct_counts)(values, lo, lo + lengths)
-            result = _finished(each, folded[_base(each)], lengths)
-            result[np.isinf(result)] = np.nan
-            return result
+            return _finite(_finished(each, folded[_base(each)], lengths))
 
         return [finished(each) for each in statistics]
+
+    def can_slide(self, statistics: Sequence[Statistic]) -> bool:
+        return self._before is None and all(each.name in _SLIDING for each in statistics)
+
+    def sliding(self, first: int, count: int, length: int, statistics: Sequence[Statistic]) -> list[Floats]:
+        """As `over`, for `count` ranges of one length that each begin a row after the last. They may be views."""
+        rows = slice(first, first + count + length - 1)
+        if length == 1:
+            return [np.full(count, np.nan) if each.name == "std" else self.values[rows] for each in statistics]
+        with np.errstate(all="ignore"):
+            summaries = {base: self._summary(base, self.values[rows], rows) for base in map(_base, statistics)}
+            folded = {base: fold_sliding(summary, length) for base, summary in summaries.items() if summary}
+            return [_finite(_finished(each, folded[_base(each)], length)) for each in statistics]
 
     def _summary(self, statistic: Statistic, values: Floats, rows: Any) -> Summary | None:
         match statistic.name:
@@ -138,3 +158,9 @@ def _finished(statistic: Statistic, parts: Parts, count: Any) -> Floats:
     if statistic.name == "std":
         return np.sqrt(parts[1] / (count - 1))
     return parts[0] / count if statistic.name == "mean" else parts[0]
+
+
+def _finite(values: Floats) -> Floats:
+    """With NaN where a sum has overflowed."""
+    overflowed = np.isinf(values)
+    return np.where(overflowed, np.nan, values) if overflowed.any() else values

@@ -65,12 +65,16 @@ class _Side:
             level = self._column(learned["per"], learned["per_type"]).code(learned["levels"])
             return plan.when(level == learned["levels"].index(value.level), self.value(value._replace(level=None)))
         if value.column is None:
-            return plan.when((self.keys[0] if self.time is None else self.time).is_not_null(), plan.lit(1.0, FLOAT))
+            return self._in_each_row(1.0, FLOAT)
         column = self._column(value.column, learned["columns"][value.column])
         return exactly(column) if value.exact else column.number
 
+    def _in_each_row(self, constant: float | None, type: ColumnType) -> Expr:
+        whole = (self.keys[0] if self.time is None else self.time).is_not_null()
+        return self.plan.when(whole, self.plan.lit(constant, type))
+
     def rows(self, values: Sequence[Value], keyed: bool) -> Rows:
-        exprs = [self.value(each) if self.has(each) else self.plan.lit(None, self.type_of(each)) for each in values]
+        exprs = [self.value(each) if self.has(each) else self._in_each_row(None, self.type_of(each)) for each in values]
         return Rows(self.keys if keyed else [], self.time, exprs)
 
     def type_of(self, value: Value) -> ColumnType:

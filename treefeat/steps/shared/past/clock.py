@@ -116,16 +116,23 @@ def check_lag(lag: Length, gap: Length | None) -> None:
 
 def distinct(times: Ticks) -> Ticks:
     """Sorted."""
-    times = np.sort(times)
+    falls = times[1:] < times[:-1]
+    if falls.any():
+        period = int(falls.argmax()) + 1  # series of the same days, one after another, need no sort
+        times = times[:period] if np.array_equal(times[period:], times[:-period]) else np.sort(times)
     return times[np.concatenate([[True], times[1:] != times[:-1]])] if len(times) else times
 
 
 def reach(untils: Ticks, known: Ticks) -> int | None:
     """How far a row's latest visible time may lie beyond the last known one, going by those of training."""
-    last = np.searchsorted(known, untils, "right") - 1
-    if not (last >= 0).any():
+    untils = untils[np.searchsorted(untils, known[0]) :] if len(known) else known
+    if not len(untils):
         return None
-    furthest, steps = int((untils - known[last])[last >= 0].max()), np.diff(known)
+    steps = np.diff(known)
+    if len(untils) == len(steps) and np.array_equal(untils + 1, known[1:]):  # each row sees up to the one before
+        furthest = int(steps.max()) - 1
+    else:
+        furthest = int((untils - known[np.searchsorted(known, untils, "right") - 1]).max())
     if len(steps) and steps.max() <= steps.min() * (1 + _EVEN):
         return furthest + int(steps.min() * _EVEN)
     return min(2 * (furthest + 1), _MOST_TICKS)

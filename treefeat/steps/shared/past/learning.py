@@ -68,6 +68,7 @@ class Request(NamedTuple):
     per: str | None
     gaps: Mapping[str | None, Length]
     lengths: Mapping[str, Sequence[Length]]
+    alone: bool  # the table holds the frame's own rows
 
 
 def learn(request: Request, data: Statistics, table: Table) -> Learned:
@@ -108,6 +109,7 @@ class _Times:
 
     def __init__(self, request: Request, ours: Statistics, theirs: Statistics, names: tuple[str, str]) -> None:
         self.request, self.theirs = request, theirs
+        ours = theirs if request.alone else ours  # they are in memory already
         sides = list(zip((ours, theirs), names, strict=True))
         for side, name in sides:
             side.expect(name, _TIME_KINDS, _NOT_A_TIME)
@@ -126,7 +128,7 @@ class _Times:
             digits = decimal_places(max(size or 0 for each in sizes for (size,) in each.values()))
         self._their_ticks = ticks(theirs.column(names[1]), digits)
         self._known = _distinct(theirs, self._their_ticks)
-        self.times = _distinct(ours, ticks(ours.column(names[0]), digits))
+        self.times = self._known if request.alone else _distinct(ours, ticks(ours.column(names[0]), digits))
         by_month = any(Span.of(length).months for _, length in spans)
         month_ends = by_month and Calendar.of(self.times, types[0].zone).month_ends
         self.scale = Scale(types=list(map(as_data, types)), digits=digits, month_ends=month_ends)
@@ -151,7 +153,7 @@ class _Times:
     def _untils(self, gap: Length | None) -> Ticks:
         clock, span = Clock(self.scale, self.theirs.plan, self._their_ticks), Span.of(gap)
         if clock.calendar.varies(span):
-            return clock.calendar.earlier_times(self.times, span)
+            return distinct(clock.calendar.earlier_times(self.times, span))
         return self.times - clock.visible(gap).back
 
 

@@ -189,8 +189,21 @@ class PastStep(TableStep[Learned], Generic[L]):
         dated = [ours for ours, theirs in self.links if self._rows.frame.type(theirs).kind in ("date", "datetime")]
         return data.expecting(data.columns, USABLE).with_dates([*dated, *(self.times or ())[:1]])
 
+    def _is_alone(self, data: Data) -> bool:
+        """Whether the training rows are their own past."""
+        return self.table is None and data.context.past is None
+
     def fit(self, data: Data) -> Learned:
-        request = Request(self.verb, self.links, self.times, self.table_columns, self.per, self.gaps, self.lengths)
+        request = Request(
+            self.verb,
+            self.links,
+            self.times,
+            self.table_columns,
+            self.per,
+            self.gaps,
+            self.lengths,
+            self._is_alone(data),
+        )
         learned = learn(request, data, self._rows)
         count = sum(1 for _ in zip(self.wanted(learned), range(100 * self.max_columns), strict=False))
         if not count:
@@ -205,7 +218,7 @@ class PastStep(TableStep[Learned], Generic[L]):
         return asking.features(list(self.wanted(learned)))
 
     def training_features(self, learned: Learned, read: Read, data: Data) -> Iterator[Feature]:
-        alone = self.table is None and data.context.past is None  # the rows are their own past
+        alone = self._is_alone(data)
         asking = Asking(self.verb, learned, read, None if alone else self._rows, extends=alone, training=True)
         return asking.features(list(self.wanted(learned)))
 
