@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable
+import datetime as dt
+from collections.abc import Hashable, Mapping
 from typing import Any
 
 from treefeat.core.settings import Task
@@ -17,6 +18,8 @@ class SearchMethods(Chainable[Result]):
         *,
         top: int = 20,
         time: Hashable = None,
+        gap: float | str | dt.timedelta | None = None,
+        tables: Mapping[str, Mapping[str, Any]] | None = None,
         groups: Hashable = None,
         keep: Columns = (),
         exclude: Columns = (),
@@ -35,9 +38,30 @@ class SearchMethods(Chainable[Result]):
             .periodic("x", period=25.0))
         # needs: "x"
 
-        It adds at most `top` columns, and drops columns that hurt unless they are in `keep`. It neither reads
-        nor drops those in `exclude`. Rows are held out forward along `time` (by default the date that they are
-        sorted by; False shuffles), or by `groups`. No new family of steps is tried after `time_budget`
-        seconds. With a `country`, its holidays are tried too.
+        The result is an ordinary chain. Its recipe's `search_report()` says what was tried, and why it was kept or not.
+
+        Parameters
+        ----------
+        top : int
+            The most columns to add.
+        time : name or False, optional
+            Rows are held out forward along this column, and False shuffles them. The default is the time of `roles`,
+            or else the column that looks like the rows' time, as in `evaluate`.
+        gap : duration or number, optional
+            How old a value of the target is before it is known: the forecast's horizon, or the delay of a label. The
+            rows' own past is tried only with a gap, which may be "0s". The default is the gap of `roles`.
+        tables : dict, optional
+            Other tables to take features from. For each name, a dict of these arguments of `join`: "table", "on" and,
+            where needed, "time", "columns", "gap" and "complete".
+        groups : name, optional
+            A column whose rows belong together, so that no fold splits them. It is not a feature itself.
+        keep : name, list of names or polars selector
+            Columns that must not be dropped. Any other feature is dropped if held-out rows show that it hurts.
+        exclude : name, list of names or polars selector
+            Columns that are neither features nor dropped. One may still be the key of a table.
+        time_budget : float, optional
+            The seconds after which no further stage of the search starts.
+        country : str, optional
+            An ISO code such as "US". That country's holidays are tried too.
         """
         return self._add(Suggest, locals())

@@ -1,1 +1,1 @@
-"""The search behind `suggest`: propose a change, and keep it if held-out rows agree."""
+"""The arithmetic behind `suggest`: quick models on held-out rows, and what the rows say of keys and time."""

@@ -1,85 +1,96 @@
-"""Picks the few candidates worth a trial, by how well they sort a model's residuals."""
+"""Picks the few combinations worth a trial, by how well they sort a model's residuals."""
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from functools import cache
 from itertools import combinations
+from typing import NamedTuple
 
 import numpy as np
 
 from treefeat.algorithms.arithmetic import ARITHMETIC, combined
 from treefeat.algorithms.arrays import Floats, Indices
-from treefeat.algorithms.codes import level_codes, quantile_codes
-from treefeat.algorithms.suggestions.candidates import Candidate, Problem, column
+from treefeat.algorithms.codes import joined_codes, level_codes, quantile_codes
+from treefeat.algorithms.suggestions.trials import Trials
 
 _ROWS = 6_000
 _BINS = 32
 _PAIRED, _GROWN = 12, 24  # how many columns are tried in pairs, and as further terms
 _MOST_TERMS = 5
 _BEAM = 6
-_MOST_JOINED_LEVELS = 1_000
 _POOL = 25
 _PROMISING = 3.0  # this and the next two are in standard deviations
 _CLEAR = 4.0
 _COST_OF_TERM = 0.3
 
 
+class Term(NamedTuple):
+    """An operation of `cross` on some columns; or one column, as a "number" or as "levels"."""
+
+    kind: str
+    sources: tuple[str, ...]
+
+
 class Screen:
-    def __init__(self, problem: Problem, rows: Indices, residuals: Floats) -> None:
-        kept = np.argsort(rows)[:_ROWS]  # the problem's own order is random
-        self.problem, self.rows = problem, rows[kept]
-        self.x = np.asfortranarray(problem.x[self.rows])
+    def __init__(self, trials: Trials, residuals: Floats) -> None:
+        problem, kept = trials.problem, np.random.default_rng(0).permutation(len(trials.rows))[:_ROWS]
+        self.x: Callable[[str], Floats] = cache(lambda name: trials.held_out(name)[kept])
+        self.outputs, weights = problem.outputs[trials.rows[kept]], problem.weights[trials.rows[kept]]
         residuals = (
             residuals[kept] if problem.n_classes else residuals[kept].clip(*np.quantile(residuals, [0.005, 0.995]))
         )
-        weights = problem.weights[self.rows]
         residuals = (residuals - np.average(residuals, axis=0, weights=weights)) * weights[:, None]
         self.residuals = np.ascontiguousarray((residuals / (residuals.std(axis=0) + 1e-12)).T)
         # Mostly each row's own variance, so that a noisy region does not pass for a signal.
         self.variances = 0.75 * self.residuals**2 + 0.25
-        self.scores: dict[Candidate, float] = {}
+        self.scores: dict[Term, float] = {}
 
-    def combinations(self, usage: Mapping[Candidate, float], count: int) -> list[Candidate]:
-        """Arithmetic, counts and group statistics, each adding to those before it."""
-        numbers, categories = self._numbers(usage), self._categories(usage, 4)[:3]
-        found = [Candidate(op, pair) for pair in combinations(numbers[:_PAIRED], 2) for op in ARITHMETIC]
+    def combinations(self, usage: Mapping[str, float], made: Mapping[str, Sequence[str]], count: int) -> list[Term]:
+        """Arithmetic on the numbers in `usage`, and columns that were `made` from others. Each adds to those before."""
+        numbers = self.strongest(usage)
+        found = [Term(op, pair) for pair in combinations(numbers[:_PAIRED], 2) for op in ARITHMETIC]
         for size in range(2, _MOST_TERMS):
             beam = self._best([each for each in found if len(each.sources) == size], _BEAM, _PROMISING)
             found += [new for old in beam for new in _grown(old, numbers) if self._merit(new) > self._merit(old)]
         found = list({(each.kind, _terms(each)): each for each in found}.values())
         found += [self._climb(each, numbers) for each in self._best(found, 3, _CLEAR)]
-        found += [Candidate("count", (by,)) for by in categories]
+        found = [each for each in found if self._beats(each, each.sources, "number")]
         found += [
-            Candidate("aggregate", (x, by), stat) for by in categories for x in numbers[:6] for stat in ("mean", "diff")
+            term for name, sources in made.items() if self._beats(term := Term("number", (name,)), sources, "number")
         ]
-        return self._complementary(self._best([each for each in found if self._beats_sources(each)], _POOL, 0), count)
+        return self._complementary(self._best(found, _POOL, 0), count)
 
-    def joins(self, usage: Mapping[Candidate, float], count: int) -> list[Candidate]:
-        """Pairs of categories."""
-        distinct = self.problem.distinct
-        pairs = [
-            Candidate("cat", (a, b))
-            for a, b in combinations(self._categories(usage, 2)[:_PAIRED], 2)
-            if distinct[a] * distinct[b] <= _MOST_JOINED_LEVELS
-        ]
-        return self._best([pair for pair in pairs if self._beats_sources(pair)], count, _CLEAR)
+    def joins(self, pairs: Sequence[tuple[str, str]], count: int) -> list[Term]:
+        """The best of these pairs of categories."""
+        terms = [Term("cat", pair) for pair in pairs]
+        return self._best([term for term in terms if self._beats(term, term.sources, "levels")], count, _CLEAR)
 
-    def score(self, candidate: Candidate) -> float:
-        if candidate not in self.scores:
-            self.scores[candidate] = self._evidence(self._codes(candidate), self.problem.is_category(candidate))
-        return self.scores[candidate]
+    def strongest(self, usage: Mapping[str, float]) -> list[str]:
+        """Best first. A column's own signal counts too, since trees use just one of two near copies."""
+        centred, alone = (self.outputs - self.outputs.mean(axis=0)).T, {}
+        for name in usage:
+            bins = quantile_codes(self.x(name), 16)
+            alone[name] = sum((np.bincount(bins, y) ** 2 / (np.bincount(bins) + 1)).sum() for y in centred)
+        total = sum(alone.values()) or 1
+        return sorted(usage, key=lambda name: -usage[name] - alone[name] / total)[:_GROWN]
 
-    def _merit(self, candidate: Candidate) -> float:
-        return self.score(candidate) - _COST_OF_TERM * max(len(candidate.sources) - 2, 0)
+    def score(self, term: Term) -> float:
+        if term not in self.scores:
+            self.scores[term] = self._evidence(self._codes(term), term.kind in ("cat", "levels"))
+        return self.scores[term]
 
-    def _best(self, candidates: Sequence[Candidate], count: int, least: float) -> list[Candidate]:
-        strong = [each for each in dict.fromkeys(candidates) if self.score(each) >= least]
+    def _merit(self, term: Term) -> float:
+        return self.score(term) - _COST_OF_TERM * max(len(term.sources) - 2, 0)
+
+    def _best(self, terms: Sequence[Term], count: int, least: float) -> list[Term]:
+        strong = [each for each in dict.fromkeys(terms) if self.score(each) >= least]
         return sorted(strong, key=self._merit, reverse=True)[:count]
 
-    def _beats_sources(self, candidate: Candidate) -> bool:
-        return self.score(candidate) > max(self.score(column(source)) for source in candidate.sources)
+    def _beats(self, term: Term, sources: Sequence[str], kind: str) -> bool:
+        return all(self.score(term) > self.score(Term(kind, (source,))) for source in sources)
 
-    def _climb(self, cross: Candidate, numbers: Sequence[int]) -> Candidate:
+    def _climb(self, cross: Term, numbers: Sequence[str]) -> Term:
         """Add, swap or remove one term at a time. Growth alone keeps a poor first choice."""
         for _ in range(3):
             terms = cross.sources
@@ -87,13 +98,13 @@ class Screen:
             swapped = [
                 (*terms[:i], new, *terms[i + 1 :]) for new in numbers if new not in terms for i in range(len(terms))
             ]
-            near = [cross, *(Candidate(cross.kind, each) for each in shorter + swapped), *_grown(cross, numbers)]
+            near = [cross, *(Term(cross.kind, each) for each in shorter + swapped), *_grown(cross, numbers)]
             cross = max(near, key=self._merit)
         return cross
 
-    def _complementary(self, pool: Sequence[Candidate], count: int) -> list[Candidate]:
+    def _complementary(self, pool: Sequence[Term], count: int) -> list[Term]:
         """Take the best, remove what it explains from the residuals, and repeat."""
-        codes, chosen = {each: self._codes(each) for each in pool}, list[Candidate]()
+        codes, chosen = {each: self._codes(each) for each in pool}, list[Term]()
         while codes and len(chosen) < count:
             self.scores = {each: self._evidence(bins, False) for each, bins in codes.items()}
             best = max(codes, key=self._merit)
@@ -105,29 +116,13 @@ class Screen:
                 residual -= (np.bincount(bins, residual) / np.bincount(bins).clip(1))[bins]
         return chosen
 
-    def _numbers(self, usage: Mapping[Candidate, float]) -> list[int]:
-        """Best first. A column's own signal counts too, since trees use just one of two near copies."""
-        kinds = self.problem.kinds
-        numbers = [i for i, kind in enumerate(kinds) if kind == "number" and self.problem.distinct[i] > 2]
-        outputs = self.problem.outputs[self.rows]
-        centred = (outputs - outputs.mean(axis=0)).T
-        alone = {}
-        for i in numbers:
-            bins = quantile_codes(self.x[:, i], 16)
-            alone[i] = sum((np.bincount(bins, y) ** 2 / (np.bincount(bins) + 1)).sum() for y in centred)
-        total = sum(alone.values()) or 1
-        return sorted(numbers, key=lambda i: -usage.get(column(i), 0) - alone[i] / total)[:_GROWN]
-
-    def _categories(self, usage: Mapping[Candidate, float], levels: int) -> list[int]:
-        found = [i for i, count in enumerate(self.problem.distinct) if count >= levels and self.problem.has_groups(i)]
-        return sorted(found, key=lambda i: -usage.get(column(i), 0))
-
-    def _codes(self, candidate: Candidate) -> Indices:
-        if candidate.kind in ARITHMETIC:
-            terms = [self.x[:, i] for i in candidate.sources]
-            return quantile_codes(combined(ARITHMETIC[candidate.kind], terms), _BINS)
-        values = self.problem.values(candidate, np.arange(len(self.problem.y)))[0][self.rows]
-        return level_codes(values) if self.problem.is_category(candidate) else quantile_codes(values, _BINS)
+    def _codes(self, term: Term) -> Indices:
+        columns = list(map(self.x, term.sources))
+        if term.kind in ARITHMETIC:
+            return quantile_codes(combined(ARITHMETIC[term.kind], columns), _BINS)
+        if term.kind == "number":
+            return quantile_codes(columns[0], _BINS)
+        return level_codes(joined_codes(*columns) if term.kind == "cat" else columns[0])
 
     def _evidence(self, codes: Indices, categorical: bool) -> float:
         """A chi-square of the residuals by bin, as a normal deviate; the best of fine and coarse bins."""
@@ -142,12 +137,12 @@ class Screen:
         return best
 
 
-def _terms(cross: Candidate) -> tuple[int, ...]:
+def _terms(cross: Term) -> tuple[str, ...]:
     """The same for every order of the terms that gives the same values."""
     fixed = int(cross.kind in ("sub", "div"))
     return (*cross.sources[:fixed], *sorted(cross.sources[fixed:]))
 
 
-def _grown(cross: Candidate, numbers: Sequence[int]) -> Iterator[Candidate]:
+def _grown(cross: Term, numbers: Sequence[str]) -> Iterator[Term]:
     if len(cross.sources) < _MOST_TERMS:
-        yield from (Candidate(cross.kind, (*cross.sources, new)) for new in numbers if new not in cross.sources)
+        yield from (Term(cross.kind, (*cross.sources, new)) for new in numbers if new not in cross.sources)

@@ -2,55 +2,50 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from treefeat.algorithms.arrays import LARGEST, Floats, Fold, Indices
-from treefeat.algorithms.boosting import MOST_LEVELS, data_matrix, objective, total_gains
-from treefeat.algorithms.suggestions.candidates import Candidate, Problem
+from treefeat.algorithms.arrays import Floats, Fold, Indices
+from treefeat.algorithms.boosting import data_matrix, objective, total_gains
 
+Candidate = tuple[str, ...]  # the names of columns that are taken or left together
 Features = tuple[Candidate, ...]
 
 FOLDS = 4
-_HELD_OUT_ROWS = 7_000  # small frames are reshuffled until about this many have been scored
-_MOST_HELD_OUT_ROWS = 15_000
-_TIME_BLOCKS = 50
 _MOST_ROUNDS = 100
+_RANKING_ROWS = 8_000
+_RANKING_ROUNDS = 40
+_RANKING_COLUMNS = 60  # that each tree of a ranking draws
 
 
-class Split(NamedTuple):
+class Values(NamedTuple):
+    """A column in one fold: its training rows, then its test rows."""
+
+    x: Floats
+    categorical: bool
+
+
+@dataclass(frozen=True)
+class Problem:
+    """The rows of each fold are in random order."""
+
+    y: Floats
+    weights: Floats
+    n_classes: int
     folds: list[Fold]
     units: Indices  # rows of one unit are not independent evidence
     forward: bool
 
-
-def forward_split(folds: list[Fold], time: Floats) -> Split:
-    return Split(folds, np.searchsorted(np.sort(time), time) * _TIME_BLOCKS // len(time), forward=True)
-
-
-def shuffled_split(problem: Problem, groups: Indices | None, seed: int) -> Split:
-    """By group, else stratified. Folds that could not be scored are left out."""
-    n, p = problem.x.shape
-    rng = np.random.default_rng(seed)
-    units = np.arange(n) if groups is None else np.unique(groups, return_inverse=True)[1]
-    masks = []
-    for _ in range(np.clip(round(_HELD_OUT_ROWS / n / max(1, p / 30)), 1, 4)):
-        fold = _stratified(problem.y, rng) if groups is None else rng.permutation(units.max() + 1)[units] % FOLDS
-        masks += [(fold != k, fold == k) for k in range(FOLDS)]
-    if n > _MOST_HELD_OUT_ROWS:
-        masks = masks[: max(2, FOLDS * _MOST_HELD_OUT_ROWS // n)]
-    folds = [Fold(np.flatnonzero(train), np.flatnonzero(test)) for train, test in masks if train.any() and test.any()]
-    return Split(folds, units, forward=False)
-
-
-def _stratified(y: Floats, rng: np.random.Generator) -> Indices:
-    """Rows with neighbouring targets go to different folds."""
-    order = np.lexsort((rng.random(len(y)), y))
-    dealt = rng.permuted(np.tile(np.arange(FOLDS), (len(y) // FOLDS + 1, 1)), axis=1).ravel()
-    return dealt[np.argsort(order)]
+    @cached_property
+    def outputs(self) -> Floats:
+        """The target with a column per class; one column for two classes or a quantity."""
+        if self.n_classes <= 2:
+            return self.y[:, None]
+        return (self.y[:, None] == np.arange(self.n_classes)).astype(float)
 
 
 class Gain(NamedTuple):
@@ -77,22 +72,22 @@ class _Fit:
 
 
 class Trials:
-    def __init__(self, problem: Problem, split: Split) -> None:
-        self.problem, self.split = problem, split
-        self.first_pass = split.folds[:FOLDS]  # no row is tested twice in these
+    def __init__(self, problem: Problem, values: Callable[[str, int], Values]) -> None:
+        """`values` gives a column by its name and the number of a fold."""
+        self.problem, self._values = problem, values
+        self.first_pass = problem.folds[:FOLDS]  # no row is tested twice in these
         self.rows = np.concatenate([fold.test for fold in self.first_pass])
         self._fits: dict[tuple[Features, int], _Fit] = {}
-        self._learned: dict[tuple[Candidate, int], Sequence[Floats]] = {}
 
     def compare(self, old: Features, new: Features) -> Gain:
-        """Fold by fold, until the answer is plain."""
+        """Fold by fold, until the answer is plain. Stretches of time differ more than shuffled rows do."""
         before, after = [], []
-        for fold in range(len(self.split.folds)):
+        for fold in range(len(self.problem.folds)):
             before.append(self._fit(old, fold).loss)
             after.append(self._fit(new, fold).loss)
             gain = self._gain(before, after)
-            hopeless, certain = gain.z < min(0.5 * fold - 1.5, 0.5), fold >= FOLDS - 1 and gain.z > 3
-            if (hopeless or certain) and not self.split.forward:
+            hopeless = gain.z < (1.5 * fold - 2 if self.problem.forward else min(0.5 * fold - 1.5, 0.5))
+            if hopeless or (fold >= FOLDS - 1 and gain.z > 3):
                 break
         return gain
 
@@ -108,54 +103,77 @@ class Trials:
         return dict(zip(features, np.sum([fit.worth for fit in fits], axis=0) / total, strict=True))
 
     def usage(self, features: Features) -> dict[Candidate, float]:
-        """Each feature's share of the gain in training."""
-        gains = np.sum([fit.usage for fit in self._first_fits(features)], axis=0)
-        return dict(zip(features, gains / (gains.sum() or 1), strict=True))
+        """Each feature's share of the gain in training, largest first."""
+        return _shares(features, np.sum([fit.usage for fit in self._first_fits(features)], axis=0))
+
+    def ranking(self, features: Features) -> dict[Candidate, float]:
+        """`usage`, for more features than a trial could afford, from a few of one fold's training rows."""
+        import xgboost
+
+        x, types, owners = self._matrix(features, 0, _RANKING_ROWS)
+        rows = self.problem.folds[0].train[:_RANKING_ROWS]
+        y, weights = self.problem.y[rows], self.problem.weights[rows]
+        settings = _settings(self.problem, rows) | {"colsample_bytree": min(_RANKING_COLUMNS / len(types), 1)}
+        settings |= {"max_bin": 64, "min_child_weight": 5, "eta": 0.2}  # so that little of the gain is from noise
+        model = xgboost.train(settings, data_matrix(x[: len(rows)], types, label=y, weight=weights), _RANKING_ROUNDS)
+        return _shares(features, np.bincount(owners, total_gains(model, len(owners))).astype(float))
 
     def residuals(self, features: Features, *, early: bool = False) -> Floats:
         """For `rows`, centred in each fold. Early ones still show what trees are slow to learn."""
         parts = [fit.early_residuals if early else fit.residuals for fit in self._first_fits(features)]
         return np.concatenate([part - part.mean(axis=0) for part in parts])
 
+    def held_out(self, name: str) -> Floats:
+        """A column's values for `rows`."""
+        return np.concatenate([self._tested(name, fold) for fold in range(len(self.first_pass))]).astype(float)
+
     def error_ratio(self, score: Candidate, features: Features) -> float:
-        """The squared error of a score taken as the prediction, over that of the model."""
-        alone = model = 0.0
-        for fold, (_, test) in enumerate(self.first_pass):
-            errors = self.problem.outputs[test] - np.column_stack(self._values(score, fold))[test]
-            alone += (self.problem.weights[test] @ errors**2).sum()
-            model += (self.problem.weights[test] @ self._fit(features, fold).residuals ** 2).sum()
+        """In the first fold, the squared error of a score taken as the prediction, over that of the model."""
+        test = self.problem.folds[0].test
+        errors = self.problem.outputs[test] - np.column_stack([self._tested(name, 0) for name in score])
+        alone, model = (
+            (self.problem.weights[test] @ each**2).sum() for each in (errors, self._fit(features, 0).residuals)
+        )
         return alone / model if model else np.inf
 
+    def _tested(self, name: str, fold: int) -> Floats:
+        return self._values(name, fold).x[len(self.problem.folds[fold].train) :]
+
     def _gain(self, before: list[Floats], after: list[Floats]) -> Gain:
-        rows = np.concatenate([fold.test for fold in self.split.folds[: len(before)]])
-        old, units = np.concatenate(before), self.split.units[rows]
+        rows = np.concatenate([fold.test for fold in self.problem.folds[: len(before)]])
+        old, units = np.concatenate(before), self.problem.units[rows]
         saved, mass = np.bincount(units, old - np.concatenate(after)), np.bincount(units, self.problem.weights[rows])
         count = np.count_nonzero(mass)
         if count < 2 or not old.sum():
             return Gain(0.0, 0.0)
         spread = np.sqrt(((saved - mass * saved.sum() / mass.sum()) ** 2).sum() * count / (count - 1))
         scale = old.sum() * (1 if self.problem.n_classes else 2)
-        return Gain(saved.sum() / scale, spread / scale)
+        return Gain(float(saved.sum() / scale), float(spread / scale))
 
     def _first_fits(self, features: Features) -> list[_Fit]:
         return [self._fit(features, fold) for fold in range(len(self.first_pass))]
 
-    def _values(self, candidate: Candidate, fold: int) -> Sequence[Floats]:
-        if (candidate, fold) not in self._learned:
-            self._learned[candidate, fold] = self.problem.values(candidate, self.split.folds[fold].train)
-        return self._learned[candidate, fold]
+    def _matrix(self, features: Features, fold: int, rows: int | None = None) -> tuple[Any, list[str], Indices]:
+        """The columns, their types in XGBoost's terms, and the feature that each belongs to."""
+        columns = [self._values(name, fold) for feature in features for name in feature]
+        owners = np.repeat(np.arange(len(features)), list(map(len, features)))
+        x = np.stack([each.x[:rows] for each in columns], axis=1)
+        return x, ["c" if each.categorical else "q" for each in columns], owners
 
     def _fit(self, features: Features, fold: int) -> _Fit:
         if (features, fold) not in self._fits:
-            blocks = [self._values(feature, fold) for feature in features]
-            owners = np.repeat(np.arange(len(features)), [len(block) for block in blocks])
-            x = np.array([values for block in blocks for values in block]).T.clip(-LARGEST, LARGEST)
-            types = ["c" if self.problem.is_category(features[owner]) else "q" for owner in owners]
-            x[(x >= MOST_LEVELS) & (np.array(types) == "c")] = np.nan
-            self._fits[features, fold] = _boost(
-                self.problem, x.astype(np.float32), types, owners, self.split.folds[fold]
-            )
+            self._fits[features, fold] = _boost(self.problem, *self._matrix(features, fold), self.problem.folds[fold])
         return self._fits[features, fold]
+
+
+def _shares(features: Sequence[Candidate], gains: Floats) -> dict[Candidate, float]:
+    return {features[at]: gains[at] / (gains.sum() or 1) for at in np.argsort(-gains, kind="stable")}
+
+
+def _settings(problem: Problem, train: Indices) -> dict[str, Any]:
+    """Along time, a quantity is often its own past plus a little, which coarse bins would round away."""
+    settings = {"eta": 0.3, "max_depth": 5, "max_bin": 256 if problem.forward and not problem.n_classes else 64}
+    return settings | objective(problem.n_classes, problem.y[train], problem.weights[train])
 
 
 def _boost(problem: Problem, x: Any, types: list[str], owners: Indices, fold: Fold) -> _Fit:
@@ -164,12 +182,9 @@ def _boost(problem: Problem, x: Any, types: list[str], owners: Indices, fold: Fo
 
     n_classes, (train, test) = problem.n_classes, fold
     start = _constant_margin(np.average(problem.outputs[train], axis=0, weights=problem.weights[train]), n_classes)
-    fitting, testing = (
-        data_matrix(x[rows], types, label=problem.y[rows], weight=problem.weights[rows]) for rows in fold
-    )
-    settings = {"eta": 0.3, "max_depth": 5, "max_bin": 64}
-    settings |= objective(n_classes, problem.y[train], problem.weights[train])
-    model = xgboost.Booster(settings, [fitting, testing])
+    fitting = data_matrix(x[: len(train)], types, label=problem.y[train], weight=problem.weights[train])
+    testing = data_matrix(x[len(train) :], types)
+    model = xgboost.Booster(_settings(problem, train), [fitting, testing])
     y, weights = problem.outputs[test], problem.weights[test]
 
     def loss(margin: Floats) -> Floats:

@@ -1,97 +1,68 @@
-"""What the search of `suggest` chose, as calls of the public methods."""
+"""Calls of the public methods: taken apart to be judged, and put together again as a person would write them."""
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from typing import Any
+from collections.abc import Mapping, Sequence
+from itertools import product
+from typing import Any, NamedTuple
 
-import numpy as np
-
-from treefeat.algorithms.suggestions.candidates import Candidate, column
-from treefeat.core.data import Data
-from treefeat.core.names import mark, safe
+from treefeat.core.registry import make_step
 from treefeat.core.step import Step
-from treefeat.frames.types import TIMES
-from treefeat.frames.values import number_text
+from treefeat.frames.past.table import Table
 
-Call = tuple[str, dict[str, Any]]
-
-MOST_CLASSES = 8  # for steps that make a column per class
-
-
-class Calls:
-    def __init__(self, data: Data, step: Step, country: str | None) -> None:
-        self.data, self.step, self.country = data, step, country
-        self._taken = {name.lower() for name in data.frame.names}
-        self._owners: dict[str, Candidate] = {}
-
-    def allowed(self, candidate: Candidate) -> bool:
-        """Whether the candidate can be made. The first to ask for a name has it."""
-        if candidate.kind in ("target", "additive") and self.data.target.n_classes > MOST_CLASSES:
-            return False
-        return all(
-            name not in self._taken and self._owners.setdefault(name, candidate) == candidate
-            for name in map(str.lower, self._call(candidate)[1])
-        )
-
-    def making(self, features: Sequence[Candidate]) -> list[Call]:
-        """A score may read features that are not kept themselves. Those are made, and dropped at the end."""
-        inputs = [source for each in features if each.kind == "additive" for source in each.sources]
-        made = dict.fromkeys(each for each in (*inputs, *features) if each.kind != "column")
-        calls: list[Call] = []
-        for candidate in made:
-            call = self._call(candidate)[0]
-            if not (calls and _merge(calls[-1], call)):
-                calls.append(call)
-        unwanted = [each for each in (*map(column, range(len(self.data.columns))), *made) if each not in features]
-        return calls + [("drop", {"columns": list(map(self._name, unwanted))})] * bool(unwanted)
-
-    def _name(self, candidate: Candidate) -> str:
-        return self.data.columns[candidate.sources[0]] if candidate.kind == "column" else self._call(candidate)[1][0]
-
-    def _call(self, candidate: Candidate) -> tuple[Call, list[str]]:
-        """The call, and the names of the columns that it makes."""
-        kind, sources, setting = candidate
-        names = [self._name(source if kind == "additive" else column(source)) for source in sources]
-        first, step, target = names[0], self.step, self.data.target
-        learning = {key: getattr(step, key) for key in ("target", "task", "positive", "weight", "seed")}
-        classes = [f"_{label}" for label in target.labels] if target.n_classes > 2 else [""]
-        settings: dict[str, Any] = {"columns": names}
-        match kind:
-            case "part":
-                verb, made = "periodic", [f"{first}_{setting}"]
-                settings |= {"parts": [setting]} | ({"country": self.country} if setting == "is_holiday" else {})
-            case "period":
-                timed, length = self.data.types[first].kind in TIMES, number_text(setting)
-                verb, made = "periodic", [f"{first}_mod_{length}{'d' * timed}"]
-                settings |= {"period": f"{np.format_float_positional(setting, trim='-')}d" if timed else setting}
-            case "shifts":
-                verb, made, settings = "breakpoint", [f"{first}_segment"], {"column": first, "at": "auto", **learning}
-            case "count":
-                verb, made = "count_encode", [f"{first}_count"]
-            case "aggregate":
-                verb, made = "aggregate", [f"{first}_{setting}_by_{names[1]}"]
-                settings = {"columns": first, "by": names[1], "stats": [setting]}
-            case "target":
-                verb, made = "target_encode", [f"{first}_target{each}" for each in classes]
-                settings |= learning
-            case "additive":
-                verb, made = "additive", [f"additive{each}" for each in classes]
-                settings |= {"pieces": setting, **learning}
-            case _:
-                verb, made = "cross", [("_x_" if kind == "cat" else f"_{kind}_").join(names)]
-                settings |= {"ops": kind, "degree": len(names)}
-        ending = mark(target.name) if "target" in settings else ""
-        return (verb, settings), [safe(name) + ending for name in made]
+# By verb, the settings whose every combination gives columns of its own, in the order that the step makes them.
+_LISTS = {
+    "aggregate": ("columns", "stats"),
+    "count_encode": ("columns",),
+    "join": ("columns", "stats"),
+    "lag": ("columns", "lags"),
+    "periodic": ("columns", "parts"),
+    "rolling": ("columns", "windows", "stats"),
+    "target_encode": ("columns",),
+    "text": ("columns",),
+}
 
 
-def _merge(earlier: Call, later: Call) -> bool:
-    """Fold a call into the one before it, where a person would write them as one."""
-    (verb, first), (other_verb, second) = earlier, later
-    if verb == other_verb and verb in ("target_encode", "count_encode"):
-        first["columns"] += second["columns"]
-    elif "parts" in first and "parts" in second and first["columns"] == second["columns"]:
-        first |= second | {"parts": first["parts"] + second["parts"]}
-    else:
-        return False
-    return True
+class Call(NamedTuple):
+    verb: str
+    settings: Mapping[str, Any]  # a table goes by its name
+
+    @property
+    def lists(self) -> list[str]:
+        return [name for name in _LISTS.get(self.verb, ()) if isinstance(self.settings.get(name), list)]
+
+    def step(self, tables: Mapping[str, Table]) -> Step:
+        settings = dict(self.settings)
+        for name in self.lists:
+            if len(settings[name]) == 1 and name in ("stats", "parts"):
+                (settings[name],) = settings[name]
+        if "table" in settings:
+            settings["table"] = tables[settings["table"]]
+        return make_step(self.verb, settings)
+
+    def units(self) -> list[Call]:
+        """The smallest calls that together make the same columns, in the same order."""
+        return [
+            self.but(**{name: [item] for name, item in zip(self.lists, items, strict=True)})
+            for items in product(*(self.settings[name] for name in self.lists))
+        ]
+
+    def but(self, **settings: Any) -> Call:
+        return Call(self.verb, {**self.settings, **settings})
+
+    @property
+    def key(self) -> str:
+        """Equal for equal calls. It is text, since the windows 7 and 7.0 differ."""
+        return repr((self.verb, sorted(self.settings.items())))
+
+
+def merged(calls: Sequence[Call]) -> list[Call]:
+    """Fewer calls that make the same columns. None of them may read what another makes."""
+    for setting in ("columns", "parts", "lags", "windows", "stats"):
+        found: dict[str, Call] = {}
+        for call in calls:
+            key = call.but(**{setting: None}).key + setting if setting in call.lists else call.key
+            earlier = found.get(key)
+            found[key] = call.but(**{setting: earlier.settings[setting] + call.settings[setting]}) if earlier else call
+        calls = list(found.values())
+    return list(calls)

@@ -2,43 +2,49 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import replace
+from functools import partial
 from time import monotonic
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, NotRequired, Self, TypedDict
 
 import numpy as np
 
-from treefeat.algorithms.arrays import Floats
-from treefeat.algorithms.suggestions.candidates import Problem
-from treefeat.algorithms.suggestions.search import STAGES, Selection
-from treefeat.algorithms.suggestions.trials import forward_split, shuffled_split
-from treefeat.core.data import Data, Offer, Sample
+from treefeat.core.data import Data, Offer
 from treefeat.core.progress import progress
 from treefeat.core.registry import make_step
+from treefeat.core.roles import Roles
 from treefeat.core.settings import Count, Name, NameSet, is_number, rule
-from treefeat.core.step import Search, Step
+from treefeat.core.step import PAST, Search, Step
 from treefeat.errors import TreefeatError, quote
-from treefeat.frames.types import DATES, TEXTS, TIMES
-from treefeat.frames.values import DAY
-from treefeat.modelling.folds import sample_for_folds
-from treefeat.steps.periodic.calendar import CLOCK_PARTS, DATE_PARTS, PARTS, Calendar, holiday_days
-from treefeat.steps.suggest.calls import MOST_CLASSES, Calls
-
-_LEAST_ROWS = 50
-_SAMPLE_ROWS = (2_000, 30_000)
-_SAMPLE_CELLS = 1_500_000
-_FORWARD_FOLDS = 3
-_TRAIN_ONLY = 0.55  # the earliest share of the rows, which is never tested
+from treefeat.frames.frame import Frame
+from treefeat.frames.past.table import Table
+from treefeat.steps.join import Join
+from treefeat.steps.periodic.calendar import holiday_days
+from treefeat.steps.shared.past.settings import Gap
+from treefeat.steps.suggest import calendars, levels, numbers
+from treefeat.steps.suggest.history import History
+from treefeat.steps.suggest.rows import LEAST_ROWS, draw_rows
+from treefeat.steps.suggest.selection import Selection, Trial
+from treefeat.steps.suggest.tables import SideTable, Tables, joins, side_tables
+from treefeat.steps.suggest.workshop import Workshop
 
 Seconds = Annotated[float, rule("a positive number of seconds", lambda value: is_number(value) and value > 0)]
 
 
-class Suggest(Search):
+class Account(TypedDict):
+    trials: NotRequired[list[Trial]]
+
+
+class Suggest(Search[Account]):
     verb = "suggest"
     supervised = True
+    in_name_order = True
 
     top: Count
     time: Name | Literal[False] | None
+    gap: Gap | None
+    tables: Tables | None
     groups: Name | None
     keep: NameSet
     time_budget: Seconds | None
@@ -47,6 +53,36 @@ class Suggest(Search):
     def check(self) -> None:
         if self.target in self._roles:
             raise TreefeatError(f"the target {quote(self.target)} cannot also order or group the rows.")
+        if isinstance(self.gap, Mapping):
+            raise TreefeatError('gap= is that of the target. Pass one duration such as "14d", or a number.')
+        if self.gap is not None and self.time is False:
+            raise TreefeatError("gap= counts back from a row's time, but time=False says there is none. Leave one out.")
+
+    def given(self, roles: Roles) -> Self:
+        told = super().given(roles)
+        inherits = told.gap is None and told.time is not False and roles.target in (None, told.target)
+        return replace(told, gap=roles.gap) if inherits and roles.gap is not None else told
+
+    # Its tables
+
+    def offered_tables(self) -> Sequence[str]:
+        return [*(self.tables or ()), PAST]
+
+    def given_tables(self, tables: Mapping[str, Frame]) -> Self:
+        fresh = _with_tables(self.tables, lambda n, old: Table(n, tables[n].snapshot()) if n in tables else old)
+        return replace(self, tables=fresh)
+
+    def saved(self, settings: dict[str, Any]) -> dict[str, Any]:
+        return settings | {"tables": _with_tables(self.tables, lambda name, _: name)}
+
+    @classmethod
+    def loaded(cls, settings: dict[str, Any], look_up: Callable[[str], Callable[..., Any]]) -> dict[str, Any]:
+        return settings | {"tables": _with_tables(settings.get("tables"), lambda name, _: Table(name))}
+
+    def _joins(self, frame: Frame, time: Any) -> list[Join]:
+        return joins(self.tables or {}, frame, time or None)
+
+    # Fitting
 
     @property
     def _roles(self) -> list[str]:
@@ -56,91 +92,89 @@ class Suggest(Search):
         return (*self._roles, *self.keep)
 
     def choose(self, offer: Offer) -> list[str]:
-        return [name for name in super().choose(offer) if name != self.groups]
+        tags = [name for name in offer.others({"other"}) if offer.frame.type(name).tags]
+        return [name for name in (*super().choose(offer), *tags) if name != self.groups]
 
     def consults(self, offer: Offer, columns: Sequence[str]) -> list[str]:
-        return self._roles
+        matched = [ours for join in self._joins(offer.frame, self.time) for ours, _ in join.matched]
+        if self.target in matched:
+            raise TreefeatError(f"a table is matched by the target {quote(self.target)}, which gives the answer away.")
+        return [*self._roles, *matched]
 
     def reading(self, data: Data) -> Data:
         return data.inferred().with_dates(self._roles)
 
-    def search(self, data: Data) -> tuple[dict[str, Any], Sequence[Step]]:
+    def search(self, data: Data) -> tuple[Account, Sequence[Step]]:
         deadline = monotonic() + (self.time_budget or np.inf)
-        holidays = holiday_days(self.country, None) if self.country else []
-        names = data.columns
-        size = int(np.clip(_SAMPLE_CELLS / max(len(names), 1), *_SAMPLE_ROWS))
-        sample, splitter = sample_for_folds(data, size, time=self.time, groups=self.groups, gap=data.roles.gap)
-        rows = np.random.default_rng(self.seed).permutation(len(sample.y))
-        rows = rows[splitter.timed[rows]]
-        if len(rows) < _LEAST_ROWS or not names:
-            data.note(f"needs a feature and {_LEAST_ROWS} rows with a target to judge by, so changed nothing.")
-            return {}, []
-        splitter = splitter.take(rows)
-        problem = _problem(sample, rows, splitter.clock.name if splitter.clock else None, holidays)
-        if splitter.clock:
-            split = forward_split(splitter.folds(_FORWARD_FOLDS, self.seed, start=_TRAIN_ONLY), splitter.clock.times)
-        else:
-            split = shuffled_split(problem, splitter.units, self.seed)
-        if not split.folds:
-            raise TreefeatError(
-                f"column {quote(self.groups)} has too few distinct values to hold rows out. Pass another as groups=."
-            )
-        calls = Calls(data, self, self.country)
-        protected = {*self.keep, *data.context.protected}
-        kept = [position for position, name in enumerate(names) if name in protected]
-        selection = Selection(problem, split, kept, self.top, calls.allowed)
-        for stage in progress(STAGES, "suggest"):
+        if self.country:
+            holiday_days(self.country, None)  # refuses a country that it does not know
+        rows = draw_rows(data, self.time, self.groups, self.gap, self.seed)
+        if rows is None or not any(name in rows.columns.types for name in data.columns):
+            data.note(f"needs a feature and {LEAST_ROWS} rows with a target to judge by, so changed nothing.")
+            return {"trials": []}, []
+        workshop = Workshop(rows, data, self.groups)
+        learning = {key: getattr(self, key) for key in ("target", "task", "positive", "weight", "seed")}
+        selection = Selection(workshop, data.columns, {*self.keep, *data.context.protected}, self.top, learning)
+        selection.stage = "folds"
+        selection.note(f"{rows.frame.height:,} rows in {len(rows.problem.folds)} folds: {rows.described}")
+        tables = self._joins(data.frame, rows.clock and rows.clock.name in data.types and rows.clock.name)
+        for selection.stage, stage in progress(list(self._stages(selection, tables)), "suggest"):
             if monotonic() > deadline:
                 data.note(f"time_budget={self.time_budget} ran out, so the search stopped with what it had found.")
+                selection.note("the time budget ran out")
                 break
-            stage(selection)
-        return {}, [make_step(*call) for call in calls.making(selection.result())]
+            stage()
+            while workshop.refusals:
+                selection.note(workshop.refusals.pop(0))
+        selection.stage = "result"
+        selection.conclude()
+        return {"trials": selection.account}, self._steps(selection, data, tables)
+
+    def _stages(self, selection: Selection, tables: Sequence[Join]) -> Iterator[tuple[str, Callable[[], None]]]:
+        """What brings new information comes before what only rearranges it."""
+        sides = [SideTable(selection, join, self.gap) for join in tables]
+        history = None if self.gap is None else History(selection, self.gap, self.groups)
+        yield "many levels", partial(levels.many_levels, selection)
+        yield "calendar", partial(calendars.calendar, selection, self.country)
+        yield "cycles", partial(calendars.cycles, selection)
+        if history:
+            yield "past of the target", history.target_past
+        if sides:
+            yield "tables", partial(side_tables, selection, sides)
+        if history or sides:
+            yield "many levels", partial(levels.many_levels, selection)
+        if history:
+            yield "past of the inputs", history.inputs_past
+        for name, stage in {
+            "raw dates": calendars.raw_dates,
+            "text": levels.words,
+            "tags": levels.tags,
+            "encodings": levels.encodings,
+            "pairs of ids": levels.pairs_of_ids,
+            "places": numbers.places,
+            "combinations": numbers.combinations_of,
+            "joined levels": levels.joined_levels,
+            "pruning": numbers.prune,
+            "score": numbers.additive_score,
+            "last pruning": numbers.prune_all,
+        }.items():
+            yield name, partial(stage, selection)
+
+    def _steps(self, selection: Selection, data: Data, tables: Sequence[Join]) -> list[Step]:
+        calls, spare = selection.workshop.chain(name for each in selection.features for name in each)
+        steps = [call.step({join.table.name: join.table for join in tables}) for call in calls]
+        if self.groups not in (None, data.roles.groups) and any(step.target is not None for step in steps):
+            steps.insert(0, make_step("roles", {"groups": self.groups}))  # their inner folds keep the groups whole
+        dropped = [name for (name,) in selection.raw if (name,) not in selection.features] + spare
+        return steps + [make_step("drop", {"columns": dropped})] if dropped else steps
+
+    def report(self, learned: Account) -> dict[str, list[Any]]:
+        trials: list[Mapping[str, Any]] = list(learned.get("trials", []))
+        return {
+            column: [", ".join(each[column]) if column in ("add", "drop") else each[column] for each in trials]
+            for column in Trial.__annotations__
+        }
 
 
-def _problem(sample: Sample, rows: Any, clock: str | None, holidays: Sequence[int]) -> Problem:
-    data, names = sample.data, sample.data.columns
-    codes = _level_codes(sample, [name for name in names if data.types[name].kind in TEXTS])
-    x = np.array([(codes[name] if name in codes else _numbers(sample, name))[rows] for name in names]).T
-    kinds: list[Any] = [
-        "category" if n in codes else "time" if data.types[n].kind in TIMES else "number" for n in names
-    ]
-    calendars = {
-        position: {part: values[rows] for part, values in _calendar(sample, name, holidays).items()}
-        for position, name in enumerate(names)
-        if name == clock or data.types[name].kind in DATES
-    }
-    weights = np.ones(len(rows)) if sample.weights is None else sample.weights[rows] / sample.weights[rows].mean()
-    y, n_classes = sample.y[rows], data.target.n_classes
-    if n_classes > MOST_CLASSES:  # the cost grows with each class, so the rarest are judged as one
-        y, n_classes = np.minimum(_by_frequency(y), MOST_CLASSES - 1), MOST_CLASSES
-    elif not n_classes:  # XGBoost works in float32
-        y = (y - y.mean()) / (y.std() or 1)
-    return Problem(x, kinds, y, weights, n_classes, calendars)
-
-
-def _numbers(sample: Sample, name: str) -> Floats:
-    column = sample.data.column(name)
-    x = sample.arrays([column.wall if column.type.kind in DATES else column.number])[0].astype(float)
-    return np.where(np.isfinite(x), x / DAY if column.type.kind in TIMES else x, np.nan)
-
-
-def _level_codes(sample: Sample, names: Sequence[str]) -> dict[str, Floats]:
-    levels = sample.data.levels(names)
-    codes = sample.matrix([sample.data.column(name).code(levels[name].values) for name in names], np.float64)
-    return dict(zip(names, map(_by_frequency, codes.T), strict=True))
-
-
-def _by_frequency(codes: Floats) -> Floats:
-    known, ranks = ~np.isnan(codes), codes.copy()
-    present = codes[known].astype(np.intp)
-    ranks[known] = np.argsort(np.argsort(-np.bincount(present), kind="stable"))[present]
-    return ranks
-
-
-def _calendar(sample: Sample, name: str, holidays: Sequence[int]) -> dict[str, Floats]:
-    column = sample.data.column(name)
-    wanted = (*DATE_PARTS, *CLOCK_PARTS, *["is_holiday"] * bool(holidays))
-    parts = [part for part in wanted if column.type.kind in DATES and column.type.kind in PARTS[part].kinds]
-    calendar = Calendar(column, holidays)
-    values = sample.matrix([PARTS[part].compute(calendar) for part in parts], np.float64)
-    return dict(zip(parts, values.T, strict=True))
+def _with_tables(tables: Mapping[str, Mapping[str, Any]] | None, change: Callable[[str, Any], Any]) -> Any:
+    return tables and {name: {**each, "table": change(name, each["table"])} for name, each in tables.items()}
