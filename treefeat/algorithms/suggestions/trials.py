@@ -8,6 +8,7 @@ from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from treefeat.algorithms.arrays import Floats, Fold, Indices
 from treefeat.algorithms.boosting import data_matrix, objective, total_gains
@@ -25,7 +26,7 @@ _RANKING_COLUMNS = 60  # that each tree of a ranking draws
 class Values(NamedTuple):
     """A column in one fold: its training rows, then its test rows."""
 
-    x: Floats
+    x: NDArray[Any]
     categorical: bool
 
 

@@ -18,7 +18,7 @@ from treefeat.steps.suggest.selection import Selection
 
 # A part says something of its own only where the times are closer together than so many days.
 _WEEKLY = {"weekday": 7, "is_weekend": 7, "hour": 1, "minute_of_day": 1 / 24, "is_holiday": 7}
-_YEARLY = {"day": 28, "month": 365, "day_of_year": 28}
+_YEARLY = {"day": 28.0, "month": 365.0, "day_of_year": 28.0}
 _DURATIONS = ("1min", "10min", "1h", "3h", "1d", "7d", "28d", "91d", "1y", "3y", "10y")
 _MOST_DATES = 4
 _MOST_CYCLES = 6
@@ -36,8 +36,8 @@ def durations(step: float, length: float, dated: bool, count: int = 3) -> list[s
     if not dated:
         return list(dict.fromkeys(float(f"{each:.1g}") for each in np.geomspace(2 * step, length / 2, count + 1)[:-1]))
     fitting = [each for each in _DURATIONS if 2 * step <= Span.of(each).longest <= length / 2]
-    places = np.unique(np.linspace(0, len(fitting) - 1, count).round().astype(int)) if fitting else []
-    return [fitting[place] for place in places]
+    places = np.linspace(0, len(fitting) - 1, min(count, len(fitting)))
+    return [fitting[round(place)] for place in places]
 
 
 def _dates(selection: Selection) -> list[str]:
@@ -85,6 +85,7 @@ def raw_dates(selection: Selection) -> None:
     """Trees carry a date's last leaf into the future. Its level shifts alone, or nothing, may do better."""
     clock = selection.rows.clock
     for name in dict.fromkeys([*_dates(selection), *([clock.name] if clock else [])]):
-        if (name,) in selection.features and not selection.attempt(drop=[(name,)], z=0 if clock else 1.25):
-            if shifts := selection.learn("breakpoint", column=name, at="auto") if clock else []:
-                selection.attempt(shifts, [(name,)], z=2)
+        if (name,) not in selection.features or selection.attempt(drop=[(name,)], z=0 if clock else 1.25):
+            continue
+        if clock and (shifts := selection.learn("breakpoint", column=name, at="auto")):
+            selection.attempt(shifts, [(name,)], z=2)

@@ -8,7 +8,7 @@ from treefeat.algorithms.suggestions.keys import says_more, without_synonyms
 from treefeat.algorithms.suggestions.trials import Candidate
 from treefeat.algorithms.texts import are_prose, separator_of
 from treefeat.frames.types import TEXTS, USABLE
-from treefeat.steps.suggest.selection import MANY_LEVELS, Selection
+from treefeat.steps.suggest.selection import MANY_LEVELS, NEEDLESS, Selection
 
 _FEWEST_WORDS = 1.5  # on average: levels that share words can learn from each other
 _FEWEST_TEXTS = 50
@@ -37,6 +37,8 @@ def words(selection: Selection) -> None:
     texts = sorted(texts, key=lambda name: -columns.distinct(name))[:_MOST_TEXTS]
     pool = selection.learn("text", columns=texts) or selection.workshop.make("text", columns=texts)
     _add_or_replace(selection, selection.shortlist(pool, selection.top // 2 + 1), texts)
+    read = {name for each in pool if each in selection.features for name in selection.workshop.origins[each[0]].sources}
+    selection.simplify([(name,) for name in read if not columns.recur(name)], NEEDLESS)  # no model can use them
 
 
 def tags(selection: Selection) -> None:

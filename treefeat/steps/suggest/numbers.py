@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import math
 import re
-from itertools import combinations
 
 import numpy as np
 
@@ -12,7 +11,7 @@ from treefeat.algorithms.additive import most_coefficients
 from treefeat.algorithms.suggestions.trials import Candidate
 from treefeat.frames.types import NUMBERS, TEXTS, TIMES
 from treefeat.modelling.clock import spaced
-from treefeat.steps.suggest.selection import Selection
+from treefeat.steps.suggest.selection import NEEDLESS, Selection
 
 _AXES = (r"lat(itude)?|northing|y", r"lon(g|gitude)?|lng|easting|x")
 _FEWEST_VALUES = 50  # of a coordinate, or of a number whose repeats may say something
@@ -25,7 +24,6 @@ _MOST_COEFFICIENTS = 1_000
 _MOST_DIFFERENCES = 5
 _PIECES = (1, 6)
 _WORST_SCORE_ERROR = 1.3  # beyond this multiple of the model's squared error, a score misleads the trees
-_NEEDLESS = 0.001  # a share of the loss
 
 
 def _measurements(selection: Selection) -> list[str]:
@@ -35,18 +33,31 @@ def _measurements(selection: Selection) -> list[str]:
 
 
 def places(selection: Selection) -> None:
-    """Coordinates go by their names. Where none say so, the two numbers that are used most may be a plane."""
+    """Coordinates go by their names, such as `pickup_lat` and `pickup_lon`."""
     names = _measurements(selection)
     north, east = (
         {re.sub(pattern, "", spaced(name)): name for name in names if re.search(pattern, spaced(name))}
         for pattern in (rf"(?<![a-z])({axis})(?![a-z])" for axis in _AXES)
     )
-    pairs = [(north[rest], east[rest]) for rest in north if rest in east] or list(combinations(names[:2], 2))
+    pairs = [(north[rest], east[rest]) for rest in north if rest in east]
     for pair in pairs[:_MOST_PLACES]:
         selection.attempt(selection.learn("nearby", columns=list(pair)), z=2)
 
 
+def surface(selection: Selection) -> None:
+    """Whatever their names, the two numbers that are used most may be a plane."""
+    pair = _measurements(selection)[:2]
+    if len(pair) == 2 and not any(selection.workshop.verb(each) == "nearby" for each in selection.features):
+        selection.attempt(selection.learn("nearby", columns=pair), z=2)
+
+
 def combinations_of(selection: Selection) -> None:
+    """What a strong combination explains hides the next ones, so a success earns another round."""
+    if _combinations(selection):
+        _combinations(selection)
+
+
+def _combinations(selection: Selection) -> bool:
     """Arithmetic, counts of a value, and statistics of a group: those that sort the model's errors best."""
     workshop, columns, screen = selection.workshop, selection.columns, selection.screen(early=True)
     numbers = {n: share for n, share in selection.numbers().items() if workshop.verb((n,)) not in ("periodic", "cross")}
@@ -62,7 +73,7 @@ def combinations_of(selection: Selection) -> None:
     chosen: list[Candidate] = []
     for op, sources in screen.combinations(numbers, found, _MOST_CROSSES):
         chosen += [sources] if op == "number" else workshop.cross(op, *((name,) for name in sources))
-    selection.attempt(chosen)
+    return selection.attempt(chosen) or (len(chosen) > 1 and selection.attempt(chosen[:1], z=2))
 
 
 def additive_score(selection: Selection) -> None:
@@ -126,7 +137,7 @@ def prune(selection: Selection) -> None:
     """Remove what is new and earns next to nothing on held-out rows."""
     worth = selection.trials.worth(selection.features)
     new = [each for each in worth if each not in selection.raw]
-    if not selection.simplify([each for each in new if worth[each] <= _NEEDLESS], _NEEDLESS):
+    if not selection.simplify([each for each in new if worth[each] <= NEEDLESS], NEEDLESS):
         selection.simplify([each for each in new if worth[each] <= 0])
 
 

@@ -14,6 +14,7 @@ from treefeat.steps.suggest.rows import MOST_CLASSES
 from treefeat.steps.suggest.workshop import Workshop
 
 MANY_LEVELS = 10  # from here on, trees can memorize the rows by their level
+NEEDLESS = 0.001  # a share of the loss that is not worth a column
 
 _LEAST_GAIN = 0.003
 _HINT, _PROOF = 1.0, 3.0  # standard errors

@@ -118,7 +118,8 @@ class Suggest(Search[Account]):
         selection.stage = "folds"
         selection.note(f"{rows.frame.height:,} rows in {len(rows.problem.folds)} folds: {rows.described}")
         tables = self._joins(data.frame, rows.clock and rows.clock.name in data.types and rows.clock.name)
-        for selection.stage, stage in progress(list(self._stages(selection, tables)), "suggest"):
+        for name, stage in progress(list(self._stages(selection, tables)), "suggest"):
+            selection.stage = name
             if monotonic() > deadline:
                 data.note(f"time_budget={self.time_budget} ran out, so the search stopped with what it had found.")
                 selection.note("the time budget ran out")
@@ -153,6 +154,7 @@ class Suggest(Search[Account]):
             "pairs of ids": levels.pairs_of_ids,
             "places": numbers.places,
             "combinations": numbers.combinations_of,
+            "surface": numbers.surface,
             "joined levels": levels.joined_levels,
             "pruning": numbers.prune,
             "score": numbers.additive_score,
@@ -166,7 +168,7 @@ class Suggest(Search[Account]):
         if self.groups not in (None, data.roles.groups) and any(step.target is not None for step in steps):
             steps.insert(0, make_step("roles", {"groups": self.groups}))  # their inner folds keep the groups whole
         dropped = [name for (name,) in selection.raw if (name,) not in selection.features] + spare
-        return steps + [make_step("drop", {"columns": dropped})] if dropped else steps
+        return [*steps, make_step("drop", {"columns": dropped})] if dropped else steps
 
     def report(self, learned: Account) -> dict[str, list[Any]]:
         trials: list[Mapping[str, Any]] = list(learned.get("trials", []))

@@ -77,7 +77,9 @@ class SideTable:
         table = join.table.held([*(theirs for _, theirs in join.matched), *join.table_columns], MAX_NUMBER_CELLS)
         self.columns = columns = Columns(self._relevant(table.frame.native))
         selection.workshop.tables[self.name] = Table(self.name, columns.frame)
-        self._counts = self._call("join", None, stats=["count"], strict=True)  # a key that cannot match is an error
+        self._counts = self._call("join", None, stats=["count"])
+        if selection.workshop.refusals:  # the keys or the times cannot be matched
+            raise TreefeatError(f"for the table {quote(self.name)}, {selection.workshop.refusals[0]}")
         names = [name for name in columns.of_kind(USABLE, sorted(join.table_columns)) if self._may_read(name)]
         self._names = names if columns.frame.height else []
         self._numbers = [name for name in columns.of_kind(NUMBERS, names) if not columns.are_ids(name)][:_MOST_NUMBERS]
@@ -143,8 +145,8 @@ class SideTable:
         gap = join.gap
         if isinstance(gap, Mapping) or (gap is None and self._target in (columns or ())):
             found: list[Candidate] = []  # a call may name only the gaps of columns that it reads
-            gaps = {self._target: self._gap, **(gap or {})}
-            for each in dict.fromkeys(map(gaps.get, columns or [settings.get("per")])):
+            gaps: dict[str | None, Gap] = {self._target: self._gap, **(gap or {})}
+            for each in dict.fromkeys(map(gaps.get, columns) if columns else [gaps.get(settings.get("per"))]):
                 chosen = columns and [name for name in columns if gaps.get(name) == each]
                 found += self._make(verb, chosen, each, settings)
             return found

@@ -52,8 +52,8 @@ class Workshop:
         self._encoded: dict[tuple[str, int | None], Values] = {}
         self._positions = [np.concatenate(fold) for fold in self.folds]
 
-    def make(self, verb: str, *, strict: bool = False, **settings: Any) -> list[Candidate]:
-        """What a call makes. One that its step refuses makes nothing, unless it is `strict`."""
+    def make(self, verb: str, **settings: Any) -> list[Candidate]:
+        """What a call makes. One that its step refuses makes nothing, and leaves its reason in `refusals`."""
         call = Call(verb, settings)
         if not (units := call.units()):
             return []
@@ -62,8 +62,6 @@ class Workshop:
             once = _learns_nothing(call, step) and all(name in self._fixed for name in step.named())
             made = self._run(step, None if once else 0)
         except TreefeatError as error:
-            if strict:
-                raise
             self.refusals.append(str(error))
             return []
         names, size, found = made.names, len(made.names) // len(units), list[Candidate]()
