@@ -76,9 +76,9 @@ def connect(spark, monkeypatch):
 
     port = spark.session.sparkContext.getConf().get(CONNECT_PORT)
     monkeypatch.setenv("SPARK_CONNECT_MODE_ENABLED", "1")  # as `SparkSession.builder.remote` does
-    session = SparkSession(f"sc://127.0.0.1:{port}")
+    session = SparkSession.builder.remote(f"sc://127.0.0.1:{port}").create()
     yield Spark(session)
-    session.client.close()
+    session.stop()
 
 
 @pytest.fixture(scope="session")

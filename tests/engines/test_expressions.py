@@ -13,7 +13,7 @@ from treefeat.frames import wrap
 from treefeat.frames.column import Column
 from treefeat.frames.sql.dialects import DIALECTS
 from treefeat.frames.sql.statement import TablePlan
-from treefeat.frames.types import FLOAT, FLOAT32, INTEGER, TEXT, ColumnType
+from treefeat.frames.types import CODE, FLOAT, FLOAT32, INTEGER, TEXT, ColumnType
 
 FLOATS = [None, math.nan, -math.inf, math.inf, -1e308, -7.5, -1.0, 0.0, 1e-20, 0.5, 2.5, 3.0, 1234.5678, 1e20]
 FLOATS += [5e-324, -1e-300, 1e-45, 1 + 2**-24, 1 + 3 * 2**-24, 3.5e38, 710.0, -746.0, 1e200, sys.float_info.max]
@@ -133,3 +133,15 @@ def test_changes_of_the_clocks(database):
         return {name: (x, ColumnType("datetime")) for name, x in moved.items()} | {"day": (micros, ColumnType("date"))}
 
     check(database, pl.DataFrame({"t": moments}), build)
+
+
+def test_the_calendar(database):
+    """Around each new year of a whole cycle of weekdays, and at the ends of four-digit years."""
+    new_years = [(dt.date(year, 1, 1) - dt.date(1970, 1, 1)).days for year in (1, 300, 1900, *range(1960, 1990), 9999)]
+    days = [day + later for day in new_years for later in (-4, -1, 0, 3, 58, 59, 365)]
+    parts = ("day", "month", "day_of_year", "week", "year")
+
+    def build(plan):
+        return {part: (plan.calendar(plan.cast(plan.values("n"), CODE), part), INTEGER) for part in parts}
+
+    check(database, pl.DataFrame({"n": days}), build)

@@ -71,6 +71,18 @@ def test_in_memory(make):
     assert columns(frame.attach(plan, list(expected)).native) == expected
 
 
+@pytest.mark.parametrize("format", READINGS)
+def test_in_a_dict(format):
+    train = pl.DataFrame({"t": [text for text, moment in READINGS[format].items() if moment]})
+    recipe = Recipe().periodic("t", parts=["year", "day_of_year"], format=None if format == ISO else format).fit(train)
+    for text, moment in READINGS[format].items():
+        if moment:
+            assert list(recipe.transform({"t": text}).values()) == [text, moment.year, moment.timetuple().tm_yday]
+        else:
+            with pytest.raises(TreefeatError, match=r"^periodic: .* holds text that"):
+                recipe.transform({"t": text})
+
+
 def test_in_a_database(database):
     formats = [ISO] if database.dialect == "sqlite" else READINGS
     texts, expected = table(formats)

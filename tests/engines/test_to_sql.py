@@ -26,6 +26,14 @@ def test_odd_names_and_levels_stay_text(database):
     check(database, recipe.onehot(names[1]).fit(data), data)
 
 
+def test_only_postgres_tells_names_apart_by_case(postgres):
+    data = pl.DataFrame({"id": [0, 1], "k": ["a", "b"], "K_A": [1, 2]})
+    recipe = Recipe().onehot("k").fit(data)
+    check(postgres, recipe, data)
+    with pytest.raises(TreefeatError, match="differ only by case, which SQLite ignores"):
+        recipe.to_sql("t", "sqlite")
+
+
 def test_one_select_from_a_table_of_any_name(duck, postgres, sqlite):
     odd, data = "a\"b'; -- \\${x}.`", pl.DataFrame({"k": ["a", "b"]})
     recipe = Recipe().count_encode("k").fit(data)

@@ -24,7 +24,7 @@ REPORT_ROWS = 200_000
 
 def check_case(names: Iterable[str], dialect: Dialect) -> None:
     seen: dict[str, str] = {}
-    for name in names:
+    for name in names if dialect.ignores_case else ():
         if seen.setdefault(name.lower(), name) != name:
             raise TreefeatError(
                 f"the columns {quote(seen[name.lower()])} and {quote(name)} differ only by case, which "

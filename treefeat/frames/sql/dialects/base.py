@@ -50,6 +50,7 @@ class Dialect(ABC):
     most_depth: ClassVar[int] = 40  # parsers recurse, so a deeper expression is cut into stages
     most_columns: ClassVar[float] = math.inf  # in one SELECT
     copies_rows: ClassVar[bool] = False  # at every projection, so that fewer of them are worth longer expressions
+    ignores_case: ClassVar[bool] = True  # of names, even between quotes
     has_nan: ClassVar[bool] = True
     has_types: ClassVar[bool] = True  # else any column can hold anything, and dates are text
     # Templates for `str.format`. An operation with no template is refused.

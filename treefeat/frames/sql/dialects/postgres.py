@@ -17,7 +17,7 @@ from treefeat.frames.types import CODE, TEXT, TEXTS, ColumnType
 
 _LONGEST_NAME = 63  # bytes; PostgreSQL cuts longer ones short
 _ABBREVIATIONS = ("CET", "EET", "MET", "WET")  # zones with summer time, which PostgreSQL reads as fixed offsets
-_CALENDAR = {"day": "day", "month": "month", "day_of_year": "doy", "week": "week", "year": "year"}
+_CALENDAR = {"day": "day", "month": "month", "day_of_year": "doy", "week": "week"}
 _WHOLE = "'^[-+]?[0-9]+$'"
 _DECIMAL = "'^[-+]?([0-9]{{1,99}}([.][0-9]{{0,99}})?|[.][0-9]{{1,99}})([eE][-+]?[0-9]{{1,2}})?$'"
 
@@ -90,6 +90,7 @@ _PARSED_DATE = (
 class Postgres(Dialect):
     key, name = "postgres", "PostgreSQL"
     most_columns = 1600
+    ignores_case = False
     spellings: ClassVar[dict[str, str]] = Dialect.spellings | {
         **{
             f"try {sign}": f"CASE WHEN CAST({{0}} AS NUMERIC) {sign} {{1}} {_BIGINTS} THEN {{0}} {sign} {{1}} END"
@@ -123,6 +124,9 @@ class Postgres(Dialect):
             f"calendar {part}": f"CAST(extract({word} FROM DATE '1970-01-01' + {{0}}) AS INTEGER)"
             for part, word in _CALENDAR.items()
         },
+        "calendar year": (  # PostgreSQL has no year 0
+            "(CAST(extract(year FROM DATE '1970-01-01' + {0}) AS INTEGER) + CAST({0} < -719162 AS INTEGER))"
+        ),
         "read text": '(CAST({0} AS TEXT) COLLATE "default")',  # a database's own collation compares bytes for equality
         "read boolean": "(CAST({0} AS INTEGER) <> 0)",
         "read integer": f"CASE WHEN {{0}} {_BIGINTS} THEN CAST({{0}} AS BIGINT) END",
