@@ -30,15 +30,16 @@ with tempfile.TemporaryDirectory() as temporary:
 
     features = (
         pl.scan_parquet(folder / "train.parquet")
+        .tf.roles(target="click", time=False)  # the same users return in the new log, so shuffled folds are right
         .tf.periodic("shown", parts=["weekday", "hour"], drop=True)
+        .filter(pl.col("released").is_not_null())  # for training only: replay keeps every row
         .tf.cross(["user", "genre"])
         .tf.count_encode(["user", "item"])
-        .tf.target_encode(["user", "item", "user_x_genre"], target="click", drop=True)
-        .tf.leaves(target="click", n_estimators=20, output="onehot", drop=True)
+        .tf.target_encode(["user", "item", "user_x_genre"], drop=True)
+        .tf.leaves(n_estimators=20, output="onehot", drop=True)
     )
 
-    # The same users return in the new log, so shuffled folds are the right ones.
-    print(features.tf.evaluate("click", time=False, cv=3, scoring="roc_auc").select(pl.exclude("split", "model")))
+    print(features.tf.evaluate(cv=3, scoring="roc_auc").select(pl.exclude("split", "model")))
 
     features.sink_parquet(folder / "train_features.parquet")
     features.tf.recipe().save(folder / "clicks.json")

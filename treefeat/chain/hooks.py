@@ -79,7 +79,8 @@ def _noting(function: Any, name: str, library: ModuleType, note: Note) -> Any:
     given_frames = note is _note_method or note is _note_group  # the others find theirs inside an argument
 
     def noting(*args: Any, **kwargs: Any) -> Any:
-        if not _RECORDS or (given_frames and _RECORDS.keys().isdisjoint(map(id, (*args[:2], kwargs.get("other"))))):
+        other = args[1] if len(args) > 1 else kwargs.get("other")
+        if given_frames and (not args or (id(args[0]) not in _RECORDS and id(other) not in _RECORDS)):
             return function(*args, **kwargs)
         if reads_iterators:  # they can be read only once
             args = tuple([list(each) if isinstance(each, Iterator) else each for each in args])

@@ -59,6 +59,9 @@ def refit_step(
 
     if lacking := _lacking(step, steps[:position], frame):
         add(Placeholder(types=lacking))
+    made = (n for each in flatten([template]) for n, output in each.outputs.items() if n not in output.sources)
+    if kept := tuple(name for name in made if name in frame and name not in step.renames()):
+        add(Drop(columns=kept))  # on all the rows a selection had freed these names
     given = frame
     try:
         if isinstance(step, Pipe | Rename | Reorder | Require):  # it learns nothing, and has been checked
