@@ -70,6 +70,7 @@ COPIES = {
     "unbound": Native(lambda f: pd.DataFrame.copy(f), lambda f: type(f).clone(f)),
     "lazy": Native(None, lambda f: f.lazy()),
     "collect": Native(None, None, lambda f: f.collect()),
+    "collect_all": Native(None, None, lambda f: pl.collect_all([f])[0]),
     "to_pandas": Native(None, lambda f: f.to_pandas(), lambda f: f.collect().to_pandas()),
     "from_pandas": Native(lambda f: pl.from_pandas(f)),
     "rechunk": Native(None, lambda f: f.rechunk(), lambda f: f.cache()),
@@ -156,6 +157,7 @@ LOST = {
     ),
     "into another": Native(lambda f: table_for(f).merge(f, "left"), lambda f: table_for(f).join(f, "k", how="left")),
     "max|group_by": Native(lambda f: f.groupby("k").max().reset_index(), lambda f: f.group_by("k").max()),
+    "operator|mul": Native(*[lambda f: f[["id", "x", "n", "y"]] * 2] * 2, None),
     "rolling": Native(lambda f: f[["id", "x", "n", "y"]].rolling(2).mean()),
     "get_dummies|to_dummies": Native(lambda f: pd.get_dummies(f, columns=["k"]), lambda f: f.to_dummies("k"), None),
 }

@@ -73,10 +73,11 @@ def test_no_interleaving_scores_above_chance_on_noise():
         rng = np.random.default_rng(seed)
         source = rows(200, seed).with_columns(**{f"noise{n}": pl.Series(rng.normal(size=200)) for n in range(20)})
         features, suspects = interleaved(seed, source)
-        if len(columns(features)["y"]) < 60:
+        if (count := len(columns(features)["y"])) < 60:
             continue
         try:
-            scores.append(score(features.tf.evaluate("y", model=Ridge(50), scoring="r2", cv=2, time=False)))
+            scores.append(count * score(features.tf.evaluate("y", model=Ridge(50), scoring="r2", cv=2, time=False)))
         except TreefeatError:
             assert suspects
-    assert len(scores) > 20 and max(scores) < 0.05 and np.mean(scores) < 0
+    # By chance, the rows times R² are at most about a chi-squared of one degree of freedom.
+    assert len(scores) > 20 and max(scores) < 6 and np.mean(scores) < 0

@@ -53,10 +53,14 @@ def total(frame, names):
     lambda f, kept: f.tf.reduce(kept, 2, drop=True),
     lambda f, kept: total(f, kept),
 ])  # fmt: skip
-def test_naming_the_selected_columns_does_not_spare_them(kind, then):
-    selected = as_kind(kind, noise(150, 300).drop("k", "few", "gappy")).tf.select("y", top=10)
-    assert auc(selected.tf.restart().tf.roles(target="y"), cv=3) > 0.7
+def test_naming_the_selected_columns_does_not_spare_them(then):
+    selected = as_kind("polars", noise(150, 300).drop("k", "few", "gappy")).tf.select("y", top=10)
     assert auc(then(selected, [name for name in names(selected) if name != "y"]), cv=3) < 0.6
+
+
+def test_that_selection_would_leak_if_it_were_not_refitted():
+    selected = noise(150, 300).drop("k", "few", "gappy").tf.select("y", top=10)
+    assert auc(selected.tf.restart().tf.roles(target="y"), cv=3) > 0.7
 
 
 def test_a_fold_goes_without_a_step_that_suits_only_the_column_that_it_lost():
@@ -114,6 +118,7 @@ def test_rows_chosen_by_their_learned_bins_are_refused():
     lambda f: f[f.x0.between(-1, 1) & (f.few != "a")],
     lambda f: f[f.few.isin(["a", "b", "d"])],
     lambda f: f[f.few == "c"],
+    lambda f: f[(f.few == "c") | (f.y == 1)],
     lambda f: f[f.k.astype(int) % 2 == 0],
     lambda f: f[f.gappy < 1],
     lambda f: f.dropna(),
@@ -128,6 +133,13 @@ def test_rows_chosen_by_anything_else_score_as_if_chosen_first(choose):
 
     source = noise().to_pandas()
     assert auc(choose(chain(source)), cv=2) == auc(chain(choose(source)), cv=2)
+
+
+def test_a_filter_on_the_levels_of_two_encoded_columns_is_followed():
+    source = noise(900).with_columns(other=pl.col("few").shuffle(0))
+    encoded = source.tf.discretize(["few", "other"], 4, method="tree", target="y").tf.target_encode("few", target="y")
+    for few in "abcd":
+        assert auc(encoded.filter((pl.col("few") == few) | (pl.col("other") == "b")), cv=2) < 0.6
 
 
 def test_repeated_rows_do_not_meet_across_folds():

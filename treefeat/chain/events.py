@@ -54,9 +54,9 @@ class Rows:
 
     def shrink(self) -> None:
         """Let go of the frames, if their values settle the matter."""
-        if self.frames and isinstance(self.frames[0], EagerFrame):
-            match = match_rows(self.frames[0], self.frames[1].collect(), at_random=self.at_random)
-            if match and not (self.repeat and self._has_twins(self.frames[0], self.frames[1])):
+        if (frames := self.frames) and isinstance(before := frames[0], EagerFrame):
+            match = match_rows(before, frames[1].collect(), at_random=self.at_random)
+            if match and not (self.repeat and self._has_twins(before, frames[1])):
                 self.match, self.frames, self.repeat = match, None, None
 
     def between(self, before: EagerFrame, after: EagerFrame) -> Match | None:

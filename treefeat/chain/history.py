@@ -167,9 +167,10 @@ def open_frame(native: Any) -> tuple[Frame, History]:
         lost = Lost(call.label, _UNFOLLOWED, snapshot.frame())
         record = _enter(native, Record(snapshot, parent.read().then([lost])))
     assert record.snapshot
+    history = record.read()
     # Working on a polars snapshot keeps treefeat's own calls from being followed.
     frame = record.snapshot.frame() if isinstance(native, pl.DataFrame | pl.LazyFrame) else wrap(native)
-    return frame, record.read()
+    return frame, history
 
 
 def remember(result: Frame, history: History, *events: Event) -> Any:

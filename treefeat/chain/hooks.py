@@ -28,6 +28,7 @@ from treefeat.frames import HOSTS
 _GROUPS = (GroupBy, DynamicGroupBy, RollingGroupBy, LazyGroupBy)
 _TAKE_A_FRAME = ("join", "join_asof", "join_where", "vstack", "hstack", "update", "merge_sorted")
 _WRAPPED_IN_PANDAS = ("assign", "astype")  # their arguments are needed
+_SPOKEN = {"new_method": "an operator", "__array_ufunc__": "a NumPy function"}
 
 Note = Callable[[str, tuple[Any, ...], dict[str, Any], Any], None]
 
@@ -47,10 +48,10 @@ def install() -> None:
                 setattr(host, name, _noting(method, name, pl, _note_method))
             elif _returns_frames(name, method):
                 setattr(host, name, _InChains(method, name, pl, _note_method))
-    for name in ("concat", "from_pandas"):
-        function = _noting(getattr(pl, name), name, pl, _note_function)
-        function.__module__ = "polars"  # where pickle will look for it
-        setattr(pl, name, function)
+    for library, name in ((pl, "concat"), (pl, "collect_all"), (pl, "from_pandas"), (pd, "get_dummies")):
+        function = _noting(getattr(library, name), name, library, _note_function)
+        function.__module__ = library.__name__  # where pickle will look for it
+        setattr(library, name, function)
 
 
 def _returns_frames(name: str, method: object) -> bool:
@@ -75,7 +76,7 @@ class _InChains:
 
 
 def _noting(function: Any, name: str, library: ModuleType, note: Note) -> Any:
-    reads_iterators = name.startswith(("with_columns", "select", "filter", "remove", "sort", "concat"))
+    reads_iterators = name.startswith(("with_columns", "select", "filter", "remove", "sort", "concat", "collect_all"))
     given_frames = note is _note_method or note is _note_group  # the others find theirs inside an argument
 
     def noting(*args: Any, **kwargs: Any) -> Any:
@@ -122,16 +123,18 @@ def _note_method(name: str, args: tuple[Any, ...], kwargs: dict[str, Any], resul
 
 
 def _note_function(name: str, args: tuple[Any, ...], kwargs: dict[str, Any], result: Any) -> None:
-    given: Any = args[0] if args else kwargs.get("items", kwargs.get("data"))
-    if name == "from_pandas":
-        if id(given) in _RECORDS:
-            overridden = kwargs.get("schema_overrides")
-            note_loss(given, "pl.from_pandas", result) if overridden else _follow(given, Call(name), result)
-        return
-    for frame in given:
-        if id(frame) in _RECORDS and frame is not result:
-            note_loss(frame, "pl.concat", result)
-            return
+    given: Any = args[0] if args else kwargs.get("data", kwargs.get("items", kwargs.get("lazy_frames")))
+    if name == "collect_all" and isinstance(result, list):
+        for query, frame in zip(given, result, strict=False):
+            if id(query) in _RECORDS:
+                _follow(query, Call("collect"), frame)
+    elif name == "from_pandas" and id(given) in _RECORDS and not kwargs.get("schema_overrides"):
+        _follow(given, Call(name), result)
+    else:
+        for frame in given if name in ("concat", "collect_all") else [given]:
+            if id(frame) in _RECORDS and frame is not result:
+                note_loss(frame, f"{'pd' if name == 'get_dummies' else 'pl'}.{name}", result)
+                return
 
 
 def _note_window(name: str, args: tuple[Any, ...], kwargs: dict[str, Any], result: Any) -> None:
@@ -165,6 +168,7 @@ def _note_pandas(given: pd.DataFrame, result: pd.DataFrame) -> None:
     if called is None or given is result:
         return
     name, variables = called.f_code.co_name, called.f_locals
+    name = _SPOKEN.get(name, name)
     owner = variables.get("self", variables.get("left"))
     if not isinstance(owner, pd.DataFrame):  # an indexer or a group
         name = getattr(owner, "name", name) if name == "__getitem__" else name

@@ -17,6 +17,7 @@ from treefeat.algorithms.arrays import Floats, Indices
 
 _MOST_ROWS = 2_000  # of the kept, and of the others
 _FEW_LEVELS = 10  # to leave out some of so few, whichever they are, moves a score very little
+_MOST_CONDITIONS = 4  # that people write in one filter
 _MOST_CLASSES = 5
 _MUCH_SHORTER = 0.8  # a column that merely resembles those behind a choice saves less
 _NEARLY_EXACT = 0.25  # the share of the bits that a cut through ties may leave
@@ -55,6 +56,9 @@ def chosen_by(kept: Mask, candidates: Sequence[Candidate], y: pl.Series, positio
     only = np.column_stack([_ranks(series) for _, series in known])
     split = np.log2(len(rows) * (without.shape[1] + only.shape[1]))  # bits to name a column and a threshold
 
+    if _is_choice_of_levels(kept, without, split):
+        return None
+
     def described(x: NDArray[Any]) -> _Description:
         ways = [np.zeros(len(rows)), classes] if classes.any() else [classes]
         return min((_describe(x, kept, groups, split) for groups in ways), key=lambda each: each.bits)
@@ -84,6 +88,17 @@ def _is_plain_choice(kept: Mask, columns: Sequence[pl.Series]) -> bool:
         ).any():
             return True
     return bool((gaps == ~kept).all())
+
+
+def _is_choice_of_levels(kept: Mask, x: NDArray[Any], split: float) -> bool:
+    """Whether levels of two or three columns account for every row. Their encodings would describe it as briefly."""
+    levels = [(at, level) for at in np.flatnonzero(x.max(axis=0) <= _FEW_LEVELS) for level in np.unique(x[:, at])]
+    if not levels:
+        return False
+    flags = np.column_stack([x[:, at] == level for at, level in levels])
+    found = _describe(flags, kept, np.zeros(len(kept)), split)
+    used = [levels[at][0] for at in np.flatnonzero(found.gains)]
+    return found.unexplained == 0 and len(set(used)) > 1 and len(used) <= _MOST_CONDITIONS
 
 
 def _ranks(series: pl.Series) -> NDArray[Any]:
