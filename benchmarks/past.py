@@ -99,7 +99,9 @@ def against_polars(scale):
     def same(ours, theirs):
         np.testing.assert_allclose(numbers(ours, 3), numbers(theirs, 3), rtol=1e-6, atol=1e-4)
 
-    compare("events, against polars", 2, runners(on_events, frame), {"polars": lambda: frame.with_columns(windows)}, same)
+    compare(
+        "events, against polars", 2, runners(on_events, frame), {"polars": lambda: frame.with_columns(windows)}, same
+    )
 
 
 def against_featuretools(folder, scale=1.0):
@@ -162,7 +164,9 @@ def growth(scale):
         cells = []
         for kind in KINDS:
             small, large = (as_kinds(frame)[kind] for frame in frames)
-            times, results = race({0: lambda f=small, w=windows: on_events(f, w), 1: lambda f=large, w=windows: on_events(f, w)})
+            times, results = race(
+                {0: lambda f=small, w=windows: on_events(f, w), 1: lambda f=large, w=windows: on_events(f, w)}
+            )
             check_by_hand(frames[1], results[1], windows[0])
             cells.append(f"{ratio(times[1] / times[0], most=15)}, {ratio(peak(frames[1], kind, windows), most=2)}")
         row(name, *cells)

@@ -7,7 +7,6 @@ import importlib
 import re
 import sys
 
-
 import treefeat  # noqa: F401
 from benchmarks.timing import heading, row
 
@@ -52,14 +51,17 @@ def orange_juice(chain, by):
 
 
 def pedestrian(chain, by):
-    chain = chain.tf.periodic("Date_Time").tf.lag("Count", ["24h", "7d", "14d"], by=by)
-    return chain.tf.rolling("Count", [1, 3, 12, 52], by=by)
+    chain = chain.tf.periodic("Date_Time").tf.lag("Count", ["24h", "7d", "14d", "21d", "364d"], by=by)
+    same_hour = [*by, "Date_Time_weekday", "Date_Time_hour"]
+    chain = chain.tf.rolling("Count", [3, 12], by=same_hour, stats="median").tf.rolling("Count", [1, 24, 168], by=by)
+    return chain.tf.drop("Date_Time")
 
 
 def stallion(chain, by):
     chain = chain.tf.rolling("volume", [1, 3, 12, 52], by=by).tf.lag("volume", ["12mo", "14mo"], by=by)
     chain = chain.tf.pipe(seasonal("volume", by, "12mo", "14mo"), name="seasonal").tf.periodic("date")
-    return against_recent(chain, ["price_actual", "discount_in_percent"], 12, by)
+    prices = ["price_regular", "price_actual", "discount", "discount_in_percent"]
+    return against_recent(chain, prices, 3, by).tf.drop("date")
 
 
 def flights(chain, _):
@@ -101,7 +103,9 @@ def lahman_salary(chain, tables):
         "fielding": ["G", "GS", "InnOuts"],
     }
     for name, columns in numbers.items():
-        chain = chain.tf.rolling(columns, ["1y", "3y", "all"], stats="sum", by="playerID", table=tables[name], name=name)
+        chain = chain.tf.rolling(
+            columns, ["1y", "3y", "all"], stats="sum", by="playerID", table=tables[name], name=name
+        )
     for name in ("batting", "awardsplayers"):
         chain = chain.tf.join(tables[name], on="playerID", name=name, stats=["count", "since_first", "since_last"])
     chain = chain.tf.join(tables["teams"], ["W", "attendance"], on="teamID", name="teams")
@@ -112,7 +116,9 @@ def nafld(chain, tables):
     chain = chain.tf.join(tables["labs"], on="id", name="labs", stats=["count", "mean", "min", "max"], per="test")
     chain = chain.tf.join(tables["labs"], "days", on="id", name="labs", stats=["count", "min", "max"])
     chain = chain.tf.join(tables["diagnoses"], on="id", name="diagnoses", stats=["count", "max"], per="event")
-    return chain.tf.join(tables["diagnoses"], "days", on="id", name="diagnoses", stats=["count", "min", "max"]).tf.drop("id")
+    return chain.tf.join(tables["diagnoses"], "days", on="id", name="diagnoses", stats=["count", "min", "max"]).tf.drop(
+        "id"
+    )
 
 
 # With the change in loss, in percent, that code written for each task alone reached.
