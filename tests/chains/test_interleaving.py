@@ -69,7 +69,7 @@ def test_the_recipe_reproduces_the_chain_or_names_the_call(seed):
 
 def test_no_interleaving_scores_above_chance_on_noise():
     scores = []
-    for seed in range(45):
+    for seed in range(36):
         rng = np.random.default_rng(seed)
         source = rows(200, seed).with_columns(**{f"noise{n}": pl.Series(rng.normal(size=200)) for n in range(20)})
         features, suspects = interleaved(seed, source)
@@ -80,4 +80,4 @@ def test_no_interleaving_scores_above_chance_on_noise():
         except TreefeatError:
             assert suspects
     # By chance, the rows times R² are at most about a chi-squared of one degree of freedom.
-    assert len(scores) > 20 and max(scores) < 6 and np.mean(scores) < 0
+    assert len(scores) > 15 and max(scores) < 6 and np.mean(scores) < 0

@@ -132,7 +132,7 @@ def test_a_long_run_of_calls_holds_few_frames(kind):
 
 def test_repeated_names_on_the_way_are_refused_only_by_recipe():
     features = start("pandas")[["x", "x", "n"]].iloc[:, 1:].tf.breakpoint("n", 2)
-    with pytest.raises(TreefeatError, match="could not be followed .*several columns named"):
+    with pytest.raises(TreefeatError, match=r"could not be followed .*several columns named"):
         features.tf.recipe()
 
 

@@ -13,14 +13,15 @@ import polars as pl
 
 from treefeat.chain.computing import Repeat, cast_of, expressions, holds_values, names_made, renames_among
 from treefeat.chain.events import Collected, Computed, Event, Lost, Ready, Rows
-from treefeat.chain.matching import columns_of, match_pandas, same_cells
+from treefeat.chain.matching import columns_of, match_pandas, row_keys, same_cells
 from treefeat.core.names import distinct
 from treefeat.core.step import FittedStep, Output
 from treefeat.errors import listing, quote
 from treefeat.frames.frame import EagerFrame, Frame
 from treefeat.frames.functions import stand_in
 from treefeat.frames.pandas_frame import PandasFrame
-from treefeat.frames.polars_frames import LazyFrame, PolarsFrame
+from treefeat.frames.polars_frames import LazyFrame
+from treefeat.frames.renaming import renamed
 from treefeat.steps.drop import Drop
 from treefeat.steps.pipe import Pipe, piped_on
 from treefeat.steps.rename import Rename
@@ -110,14 +111,17 @@ class _Reading:
 
     def events(self) -> Iterator[Event]:
         name = self.call.name
+        if renames := self._renames():
+            yield Rename(names=renames).fitted_on(self.before)
+            if name != IN_PLACE:
+                return
+            self.before = renamed(self.before, renames)  # more may have changed
         if name in _CONVERTS:
             if isinstance(self.after, EagerFrame) and not isinstance(self.before, EagerFrame):
                 yield Collected(self.call.label, self.after)
             yield from self._columns()
         elif name in _CASTS:
             yield self._piped(cast := cast_of(self.call.repeat, self.before, self.after), list(map(str, cast.args[0])))
-        elif renames := self._renames():
-            yield Rename(names=renames).fitted_on(self.before)
         elif name in _JOINS:
             yield from self._join()
         elif name == "assign":
@@ -134,15 +138,22 @@ class _Reading:
     # Columns
 
     def _renames(self) -> dict[str, str]:
-        before, after = self.before, self.after
-        if self.call.name not in _RENAMES | {IN_PLACE} or len(before.names) != len(after.names):
+        before, after, in_place = self.before, self.after, self.call.name == IN_PLACE
+        if self.call.name not in _RENAMES and not in_place:
             return {}
-        names = {old: new for old, new in zip(before.names, after.names, strict=True) if old != new}
-        if names and isinstance(before, PandasFrame):
-            return names if same_cells(before.native, after.native) else {}
-        if names and self.call.name == IN_PLACE:
-            return names if PolarsFrame(before.native.rename(names)).same(after) else {}
-        return names
+        names = {old: new for old, new in zip(before.names, after.names, strict=False) if old != new}
+        if names and len(before.names) == len(after.names):
+            if isinstance(before, PandasFrame):
+                if same_cells(before.native, after.native):
+                    return names
+            elif not in_place or renamed(before, names).same(after):
+                return names
+        if not (in_place and isinstance(before, EagerFrame) and isinstance(after, EagerFrame)):
+            return {}
+        # Among several changes in place, a renamed column is known by its values.
+        gone = {row_keys(before, [name]).tobytes(): name for name in before.names if name not in after}
+        new = {row_keys(after, [name]).tobytes(): name for name in after.names if gone and name not in before}
+        return {old: new[values] for values, old in gone.items() if values in new}
 
     def _columns(self, names: Sequence[str] | None = None) -> Iterator[Event]:
         """From the columns that there were, or these `names`, to those that there are."""
