@@ -111,7 +111,7 @@ def against_featuretools(folder, scale=1.0):
     def read(name):
         return pd.read_parquet(Path(folder, "data", f"lahman_salary{name}.parquet"))
 
-    salaries = read("")
+    salaries = read("").drop_duplicates(["playerID", "date"], ignore_index=True)  # featuretools refuses repeats
     salaries = salaries.head(int(len(salaries) * scale))
     tables = {name: read(f".{name}") for name in ("batting", "pitching", "fielding", "awardsplayers")}
     tables = {name: table[["playerID", "date", *table.select_dtypes("number")]] for name, table in tables.items()}
