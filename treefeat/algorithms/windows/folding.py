@@ -16,6 +16,8 @@ from treefeat.algorithms.arrays import Floats, Indices
 
 Parts = Sequence[Floats]
 
+_MOST_TOGETHER = 200_000  # values. Summaries of more take turns, which halves the memory that long windows need.
+
 
 class Summary(NamedTuple):
     """A few numbers about a range, from which those about two neighbouring ranges together follow."""
@@ -33,11 +35,15 @@ def deviations(values: Floats) -> Summary:
     """The mean, and the sum of squares around it (Chan, Golub and LeVeque). Equal values give exactly 0."""
 
     def merge(older: Parts, newer: Parts, n_older: Any, n_newer: int) -> Parts:
-        change = newer[0] - older[0]
-        shift = change * (n_newer / (n_older + n_newer))
-        return older[0] + shift, older[1] + newer[1] + shift * n_older * change
+        squares = newer[0] - older[0]  # each of these two is built in place, to spare memory
+        mean = squares * (n_newer / (n_older + n_newer))
+        squares *= mean * n_older
+        squares += older[1]
+        squares += newer[1]
+        mean += older[0]
+        return mean, squares
 
-    return Summary([values, np.zeros(len(values))], [0.0, 0.0], merge)
+    return Summary([values, np.broadcast_to(0.0, len(values))], [0.0, 0.0], merge)
 
 
 def decayed(values: Floats, times: Floats, half_life: float) -> Summary:
@@ -48,7 +54,7 @@ def decayed(values: Floats, times: Floats, half_life: float) -> Summary:
         weight = left + newer[1]
         return newer[0] + (older[0] - newer[0]) * (left / weight), weight, newer[2]
 
-    return Summary([values, np.ones(len(values)), times], [0.0, 0.0, -np.inf], merge)
+    return Summary([values, np.broadcast_to(1.0, len(values)), times], [0.0, 0.0, -np.inf], merge)
 
 
 def _cut(parts: Parts, rows: Any) -> Parts:
@@ -67,6 +73,8 @@ def _doublings(summary: Summary, longest: int) -> Iterator[Parts]:
 
 def fold(summaries: Sequence[Summary], lo: Indices, lengths: Indices) -> list[Parts]:
     """Each summary of the ranges `lo:lo + lengths`."""
+    if len(summaries) > 1 and len(summaries[0].parts[0]) > _MOST_TOGETHER:
+        return [fold([each], lo, lengths)[0] for each in summaries]
     longest = int(lengths.max())
     is_short = lengths < longest
     if not longest or 2 * np.count_nonzero(is_short) > len(lo):

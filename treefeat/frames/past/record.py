@@ -59,17 +59,18 @@ class Record:
         if self.key_names:
             found = heads.join(self.keys.with_row_index("code"), self.key_names, "left", maintain_order="left")
             whole = pl.all_horizontal(pl.col(self.key_names).is_not_null())
-            code = pl.when(whole).then(pl.col("code").cast(pl.Int64).fill_null(self.keys.height)).otherwise(-1)
+            code = pl.when(whole).then(pl.col("code").cast(pl.Int32).fill_null(self.keys.height)).otherwise(-1)
             codes = found.select(code).to_series().to_numpy()
             codes = codes if lengths is None else np.repeat(codes, lengths)
         else:
-            codes = np.zeros(rows.height, np.intp)
+            codes = np.zeros(rows.height, np.int32)
         if TIME in rows.columns and rows[TIME].has_nulls():
             return np.where(rows[TIME].is_null().to_numpy(), -1, codes)
         return codes
 
     def bounds(self, codes: Indices) -> tuple[Indices, Indices]:
         """Where each key's rows begin and end. A new key has none."""
+        codes = codes.astype(np.intp)
         return self.line.starts[codes], self.line.starts.take(codes + 1, mode="clip")
 
     def column(self, value: int) -> Column:
