@@ -69,6 +69,21 @@ def spark(tmp_path_factory):
 
 
 @pytest.fixture
+def interpreted(request):
+    """On tiny frames, most of Spark's time goes to compiling each query. The tests of replay cover that code."""
+    if "spark" not in request.node.callspec.params.values():
+        yield
+        return
+    conf = request.getfixturevalue("spark").session.conf
+    settings = {"spark.sql.codegen.wholeStage": "false", "spark.sql.codegen.factoryMode": "NO_CODEGEN"}
+    for name, value in settings.items():
+        conf.set(name, value)
+    yield
+    for name in settings:
+        conf.unset(name)
+
+
+@pytest.fixture
 def connect(spark, monkeypatch):
     """A Spark Connect session, on the server that the `spark` fixture started."""
     require(importlib.util.find_spec("grpc_status"), "the Spark Connect tests need pyspark[connect]")

@@ -45,7 +45,7 @@ def test_replay(case, engine):
     assert_same_rows(engine.collect(result), recipe.transform(new_rows()))
 
 
-def test_sql_text(case, database):
+def test_sql_text(case, database, interpreted):
     recipe = recipe_for(case)
     absent = [name for name in TARGETS if name not in recipe.needs]
     rows = new_rows().drop(absent).with_row_index("id").cast({"id": pl.Int32})
@@ -84,7 +84,7 @@ def same_draws(monkeypatch):
     return lambda: monkeypatch.setattr(MemoryFrame, "sample", draw)
 
 
-def test_fit(case, engine, same_draws):
+def test_fit(case, engine, same_draws, interpreted):
     """Each fit costs several queries, so the columns take turns unless TREEFEAT_EVERY_COLUMN is set."""
     training, steps = engine.seen(sample()), recipe_for(case).steps
     same_draws()

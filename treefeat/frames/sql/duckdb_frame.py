@@ -28,9 +28,11 @@ _TYPES = {
     "uuid": TEXT,
     "null": EMPTY,
 }
-_QUOTED = re.compile(r"'[^']*'|\"[^\"]*\"")
 _ROW_NODES = "WHERE|GROUP BY|LIMIT|SELECT DISTINCT|UNION|QUALIFY|SAMPLE|UNNEST|(?:INNER|SEMI|ANTI|RIGHT|FULL) JOIN|OVER"
-_TOKENS = re.compile(rf"LEFT JOIN \(|[()]|\b(?:{_ROW_NODES})\b")
+_TOKENS = re.compile(
+    rf"""(?P<defines>"[^"]*") AS (?:NOT )?MATERIALIZED \(|LEFT JOIN (?:\(|"[^"]*")|'[^']*'|"[^"]*"|[()]"""
+    rf"|\b(?P<node>{_ROW_NODES})\b"
+)
 
 
 def _column_type(dtype: Any) -> ColumnType:
@@ -66,13 +68,17 @@ class DuckDBFrame(SqlFrame):
 
     def row_nodes(self) -> Counter[str]:
         """What a left join looks up may do as it likes."""
-        found: Counter[str] = Counter()
-        looked_up = [False]  # for each open bracket
-        for token in _TOKENS.findall(_QUOTED.sub("", self.native.sql_query()).upper()):
-            if token.endswith("("):
-                looked_up.append(looked_up[-1] or token != "(")
-            elif token == ")":
-                looked_up.pop()
-            elif not looked_up[-1]:
-                found["window" if token == "OVER" else token] += 1
-        return found
+        defined: dict[str, Counter[str]] = {}  # DuckDB 2 names its subqueries, and DuckDB 1 nests them
+        brackets: list[tuple[str, Counter[str]]] = [("(", Counter())]  # what opened each, and the nodes inside so far
+        for token in _TOKENS.finditer(self.native.sql_query().upper()):
+            if token[0].endswith("("):
+                brackets.append((token["defines"] or token[0], Counter()))
+            elif token[0] == ")" and len(brackets) > 1:
+                opener, inside = brackets.pop()
+                defined[opener] = inside
+                brackets[-1][1].update(inside if opener == "(" else ())
+            elif node := token["node"]:
+                brackets[-1][1]["window" if node == "OVER" else node] += 1
+            else:
+                brackets[-1][1].update(defined.get(token[0], ()))
+        return brackets[0][1]
