@@ -17,7 +17,7 @@ from treefeat.frames.polars_frames import PolarsFrame
 
 def as_frame(given: Any, names: Sequence[str] | None = None) -> Any:
     """A matrix as a frame, whose columns are the training `names` or else "0", "1" and so on. A frame as it is."""
-    if hasattr(given, "toarray"):
+    if hasattr(type(given), "toarray"):
         raise TreefeatError("got a sparse matrix, and sparse input is not supported. Pass it dense, with .toarray().")
     if hasattr(type(given), "columns") or not (hasattr(given, "__array__") or isinstance(given, list)):
         return given
