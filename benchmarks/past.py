@@ -58,12 +58,13 @@ def numbers(frame, first):
 
 
 def compare(name, target, ours, theirs, same):
-    """`ours` and `theirs` hold a runner for each kind of frame, or for some. The peer gets its best."""
+    """Each kind of frame races the peer on that kind if the peer takes it, and else the peer's last."""
     times, results = race(ours | {f"peer {kind}": run for kind, run in theirs.items()})
-    best = min((f"peer {kind}" for kind in theirs), key=times.get)
-    for kind in KINDS:
-        same(results[kind], results[best])
-    row(name, ms(times[best]), *(f"{ms(times[kind])}, {ratio(times[best] / times[kind], target)}" for kind in KINDS))
+    peers = {kind: f"peer {kind if kind in theirs else list(theirs)[-1]}" for kind in KINDS}
+    for kind, peer in peers.items():
+        same(results[kind], results[peer])
+    cells = (f"{ms(times[kind])}, {ratio(times[peer] / times[kind], target)}" for kind, peer in peers.items())
+    row(name, ", ".join(f"{ms(times[f'peer {kind}'])} on {kind}" for kind in theirs), *cells)
 
 
 def runners(work, frame):

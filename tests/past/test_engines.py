@@ -86,6 +86,12 @@ def test_one_huge_value_and_old_values_leave_later_windows_exact(database):
     assert_same_rows(database.replay(recipe, frame, expected.schema), expected, key="row")
 
 
+def test_a_duckdb_statement_reads_the_target_if_it_is_there(duck):
+    recipe = Recipe().roles(target="y").lag("y", time="day").fit(days(1, 2, 5, y=[10, 20, 30]))
+    assert duck.replay(recipe, days(6, 7, y=[40, 50]))["y_lag_1"].to_list() == [30, 40]
+    assert duck.replay(recipe, days(6, 7)).drop("day").to_dict(as_series=False) == {"y_lag_1": [30, 30]}
+
+
 def test_sqlite_refuses_by_name_what_it_lacks():
     with pytest.raises(TreefeatError, match=r'^rolling: the statistic "std" cannot be translated for SQLite'):
         Recipe().rolling("y", 2, time="day", stats="std").fit(days(1, y=[1.0])).to_sql("t", "sqlite")

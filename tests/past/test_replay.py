@@ -65,6 +65,11 @@ def test_uneven_times_may_be_twice_as_stale_and_months_are_even():
         recipe.transform({"t": dt.date(2023, 5, 1)})
 
 
+def test_a_column_with_no_values_is_as_good_as_none(kind):
+    recipe = lagged(kind, {"t": days(1, 2, 5), "y": [1, 2, 3]})
+    assert last(recipe.transform(as_kind(kind, {"t": days(6, 7), "y": [None, None]}))) == [3, 3]
+
+
 def test_each_column_has_its_own_end(kind):
     recipe = as_kind(kind, TRAIN.with_columns(price=pl.col("y") + 1)).tf.lag(["y", "price"], time="t", gap={"y": "2d"})
     found = recipe.tf.recipe().transform(as_kind(kind, {"t": days(4, 5), "price": [41, 51]}))
@@ -117,6 +122,18 @@ def test_the_past_goes_through_just_the_steps_that_it_needs(kind):
     chain = frame.tf.onehot("colour").tf.join(STORES, "area", on="k", name="stores").tf.lag("stores_area", time="t")
     fresh = chain.tf.recipe().with_tables(past=as_kind(kind, {"t": days(4), "k": ["b"]}))
     assert fresh.transform({"t": days(5)[0], "k": "a", "colour": "red"})["stores_area_lag_1"] == 300
+
+
+def test_the_past_follows_native_calls(duck):
+    source = TRAIN.with_columns(other=pl.lit(1))
+    chain = source.tf.roles(time="t").rename({"y": "units", "other": "spare"}).tf.lag("units").drop_nulls()
+    row = {"t": days(5)[0], "other": 1}
+    history = pl.DataFrame({"t": days(4), "y": [40], "other": [1]})
+    assert chain.tf.recipe().with_tables(past=history).transform(row)["units_lag_1"] == 40
+    duck.store("history", history)
+    assert last(duck.replay(chain.tf.recipe(), pl.DataFrame([row]), exclude="y", tables={"past": "history"})) == [40]
+    doubled = source.tf.roles(time="t").with_columns(twice=pl.col("y") * 2).tf.lag("twice").tf.recipe()
+    assert doubled.with_tables(past=history).transform(row | {"y": None})["twice_lag_1"] == 80
 
 
 def test_a_later_change_to_the_frame_does_not_reach_the_recipe():

@@ -208,6 +208,7 @@ ZONED = FRAME.with_columns(pl.col("t").cast(pl.Datetime("us", "UTC")))
         (lambda r: r.join(ZONED, on="k", time="t", name="o"), "in the zone UTC"),
         (lambda r: r.join(FRAME, "z", on="n", name="o"), 'the table "o" lacks "z"'),
         (lambda r: r.join(FRAME, on="n", name="o", gap="1d"), "Pass time= too"),
+        (lambda r: r.join(FRAME, on="k", name="o", stats="count", per="word", max_cells=3), "split by per="),
         (lambda r: r.join([1], on="n", name="o"), "for table=, got list"),
         (lambda r: r.join(FRAME, "y", on="n", name="o").join(FRAME[:1], "t", on="n", name="o"), "Name them apart"),
     ],

@@ -43,7 +43,7 @@ def makers(earlier: Sequence[FittedStep], names: Collection[str]) -> list[Fitted
     """The steps that these columns depend on, told not to mind a stale table: a past is not served."""
     wanted, found, opaque = set(names), list[FittedStep](), False
     for fitted in reversed(flatten(earlier)):
-        opaque = opaque or isinstance(fitted.step, FrameStep)
+        opaque = opaque or (isinstance(fitted.step, FrameStep) and not fitted.step.renames())
         if opaque or not wanted.isdisjoint(fitted.outputs):
             wanted = (wanted - fitted.outputs.keys()) | fitted.inputs.keys()
             step = fitted.step

@@ -67,7 +67,7 @@ class Source(NamedTuple):
 class Question:
     """The rows that are asked about are the table's, and the asking rows if those have `values`.
 
-    An asking row counts only if it is later than all of the table's rows with its key.
+    An asking row counts only if it is later than all of the table's rows with its key, and some asking row has a value.
     A row with a missing key or time is not asked about, and all its answers are missing.
     """
 

@@ -89,6 +89,8 @@ class Record:
 
     def extended(self, rows: pl.DataFrame) -> Record:
         """A record for these rows to ask: it also has those of them that are later than their key's last row here."""
+        if all(each.null_count() == rows.height for each in rows if each.name.startswith("value")):
+            return self
         codes = self.codes(rows)
         start, end = self.bounds(codes)
         last = self.line.times.take(end - 1, mode="clip") if len(self.line.times) else 0

@@ -94,6 +94,8 @@ class Answers:
                 ends = self.clauses.select([*self.keys, "max(clock0) AS latest"], self.stored + grouped)
                 source += f" LEFT JOIN {ends} e ON {all_of(matching(self.keys, 'r', 'e'))}"
                 later += " AND (e.latest IS NULL OR r.clock0 > e.latest)"
+                some = " OR ".join(f"value{at} IS NOT NULL" for at in range(len(self.question.asking.values)))
+                later += f" AND EXISTS (SELECT 1 FROM {self.asking} WHERE {some})"
             parts.append(f"SELECT {columns} FROM {source} WHERE {later}")
         rows = self.clauses.add(" UNION ALL ".join(parts))
         timed = ["clock0 AS at_time", f"dense_rank() {self._over('clock0')} AS moment"] if self.clocks else []

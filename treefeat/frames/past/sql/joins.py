@@ -17,8 +17,8 @@ from treefeat.frames.past.sql.answers import Answers, Clauses, all_of
 from treefeat.frames.past.sql.uploads import RUNNERS
 from treefeat.frames.past.table import Table
 from treefeat.frames.sql.dialects.base import aliased
-from treefeat.frames.sql.plan import SqlPlan
-from treefeat.frames.types import FLOAT, INTEGER, TEXT
+from treefeat.frames.sql.plan import SqlPlan, held
+from treefeat.frames.types import FLOAT, INTEGER, TEXT, USABLE
 
 MOST_WRITTEN_CELLS = 500_000  # in a statement. Parsers take seconds over this many.
 _IDENTITY = re.compile(r"key\d+|clock0")
@@ -94,9 +94,10 @@ class _Writer:
         ordered = self.plan.dialect.key == "duckdb"  # whose rows have an order, which a join may change
         numbered = ["*", *["row_number() OVER () AS __tf_past_row"] * ordered]
         rows = self.clauses.select(numbered, table, shared=True)
+        asking_rows = self._padded(rows) if ordered and upload is None else rows
         self.answers: dict[str, str] = {}
         for at, join in enumerate(joins.joins):
-            asked = self._with_answers(rows, self._needed(join, joins.joins[:at]), [])
+            asked = self._with_answers(asking_rows, self._needed(join, joins.joins[:at]), [])
             asked, inputs = self._layered(self.plan, asked, join.inputs, join.prefix, [])
             asking = self.clauses.select(aliased(inputs), asked, shared=True)
             stored = self._stored(join.question, source) if (source := join.question.source) else None
@@ -105,6 +106,21 @@ class _Writer:
         if ordered:
             self.statement += " ORDER BY __tf_past_row"
             self.added.append("__tf_past_row")
+
+    def _padded(self, rows: str) -> str:
+        """DuckDB can read a column that may not be there, so its statements take the lagged columns if they are."""
+        plan, dialect = self.plan, self.plan.dialect
+        types = {name: held(plan.types[name]) for name in plan.sources if name in plan.types and name not in plan.made}
+        nulls = ", ".join(
+            f"CAST(NULL AS {dialect.type_name(type)}) AS {dialect.quoted(n)}"
+            for n, type in types.items()
+            if type.kind in USABLE
+        )
+        return (
+            self.clauses.select(["*"], f"{rows} UNION ALL BY NAME SELECT {nulls} WHERE FALSE", shared=True)
+            if nulls
+            else rows
+        )
 
     def _needed(self, join: _Join, earlier: Sequence[_Join]) -> list[_Join]:
         read = {slot for stage in self.plan.live_stages(join.inputs.values()) for slot in stage}
@@ -157,11 +173,11 @@ class _Writer:
         types = {f"key{at}": type for at, type in enumerate(question.key_types)} | {"clock0": INTEGER}
         values = [each.value for each in question.measures] + [each.value for each in question.freshness]
         types |= {f"value{value}": question.value_types[value] for value in values}
-        held = rows_of(source).rename({TIME: "clock0"}, strict=False)
-        held = held.select(name for name in types if name in held.columns)
-        held = held.with_columns(pl.when(pl.col(n).is_finite()).then(n) for n in held.columns if types[n] == FLOAT)
-        table = self.upload(held) if self.upload else self._written(held, source.table.name)
-        casts = {name: f"CAST({name} AS {self.plan.dialect.type_name(types[name])})" for name in held.columns}
+        kept = rows_of(source).rename({TIME: "clock0"}, strict=False)
+        kept = kept.select(name for name in types if name in kept.columns)
+        kept = kept.with_columns(pl.when(pl.col(n).is_finite()).then(n) for n in kept.columns if types[n] == FLOAT)
+        table = self.upload(kept) if self.upload else self._written(kept, source.table.name)
+        casts = {name: f"CAST({name} AS {self.plan.dialect.type_name(types[name])})" for name in kept.columns}
         return self.clauses.select(aliased(casts), table)
 
     def _written(self, rows: pl.DataFrame, name: str) -> str:

@@ -11,7 +11,7 @@ from treefeat.core.limits import check_columns
 from treefeat.core.roles import Roles
 from treefeat.core.settings import Count, Name
 from treefeat.core.step import PAST, Description, Feature, FittedStep, Read, Scope, TableStep
-from treefeat.errors import TreefeatError, listing, quote
+from treefeat.errors import TreefeatError, check_limit, listing, quote
 from treefeat.frames.frame import Frame
 from treefeat.frames.past.record import record_of
 from treefeat.frames.past.table import Table
@@ -209,6 +209,8 @@ class PastStep(TableStep[Learned], Generic[L]):
         if not count:
             raise TreefeatError("there is nothing to compute. Name the columns, or check that they have values.")
         check_columns(count, self.max_columns, "Ask for fewer columns, windows or statistics")
+        cells = self._rows.frame.collect().height * len(learned["levels"]) * max(len(learned["columns"]), 1)
+        check_limit(cells, "cells would be split by per=", "max_cells", self.max_cells, "Pool its rare levels first")
         return learned
 
     # Applying
