@@ -39,7 +39,7 @@ def _answer(question: Question, rows: pl.DataFrame) -> Floats | list[pl.Series]:
         record = record_of(question.source)
         for freshness in question.freshness:
             _check(question, freshness, rows, record.end(freshness.value))
-        record = record.extended(rows) if question.asking.values else record
+        record = record.extended(rows, _horizon(question, rows)) if question.asking.values else record
         codes = record.codes(rows)
         order = in_order(codes, ticks(rows))
         codes = codes if order is None else codes[order]
@@ -55,6 +55,13 @@ def _answer(question: Question, rows: pl.DataFrame) -> Floats | list[pl.Series]:
         if statistic.name == "min" and (labels := record.column(value).labels) is not None:
             results[at] = labels.extend_constant(None, 1).gather(results[at].cast(pl.Int64))
     return results
+
+
+def _horizon(question: Question, rows: pl.DataFrame) -> int:
+    """The latest time that any of the rows may see."""
+    edges = {each.window.until for each in question.measures if each.window.until}
+    latest: Any = ((rows[_clock_name(edge.clock)].max() or 0, edge.back) for edge in edges)
+    return max(time - back for time, back in latest)
 
 
 def _check(question: Question, freshness: Freshness, rows: pl.DataFrame, end: int | None) -> None:

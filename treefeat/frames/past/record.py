@@ -87,14 +87,17 @@ class Record:
             self._ends[value] = known_times(self.rows, value).max() if TIME in self.rows.columns else None  # type: ignore[assignment]
         return self._ends[value]
 
-    def extended(self, rows: pl.DataFrame) -> Record:
-        """A record for these rows to ask: it also has those of them that are later than their key's last row here."""
+    def extended(self, rows: pl.DataFrame, horizon: int) -> Record:
+        """A record for these rows to ask: it also has those of them that are later than their key's last row here.
+
+        None of them sees beyond the `horizon`, so most batches that are served need no new record.
+        """
         if all(each.null_count() == rows.height for each in rows if each.name.startswith("value")):
             return self
         codes = self.codes(rows)
         start, end = self.bounds(codes)
         last = self.line.times.take(end - 1, mode="clip") if len(self.line.times) else 0
-        later = (codes >= 0) & ((start == end) | (ticks(rows) > last))
+        later = (codes >= 0) & (ticks(rows) <= horizon) & ((start == end) | (ticks(rows) > last))
         if not later.any():
             return self
         positions, _ = spread(*self.bounds(np.unique(codes[codes >= 0])))
