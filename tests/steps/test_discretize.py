@@ -317,3 +317,17 @@ def test_infinite_outer_edges_change_nothing(make):
 def test_errors(make, settings, message):
     with pytest.raises(TreefeatError, match=f"^discretize: .*{message}"):
         make({"x": [-1, 2], "y": [0.5, 1.5], "text": ["2", "1,5"]}).tf.discretize(**{"columns": "x"} | settings)
+
+
+@pytest.mark.parametrize("levels", ["some large and some rare", "mostly single rows"])
+def test_uneven_levels_of_noise_get_no_information_value_on_a_rare_class(make, levels):
+    rng, size = np.random.default_rng(0), 7500
+    draw = {
+        "some large and some rare": lambda: rng.geometric(0.09, size),
+        "mostly single rows": lambda: rng.zipf(1.1, size),
+    }
+    noise = {f"k{n}": np.char.add("k", draw[levels]().astype(str)) for n in range(20)}
+    woe = make(noise | {"y": rng.random(size) < 0.02}).tf.discretize(
+        list(noise), method="optimal", target="y", output="woe"
+    )
+    assert sum(bins > 1 for bins in columns(woe.tf.bin_summary())["bins"]) <= 2

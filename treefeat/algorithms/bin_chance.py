@@ -118,7 +118,11 @@ def unreliable_levels(rows: Floats, means: Floats, variances: Floats, significan
     dimensions = max(int(varying.sum()) - 1, 1)
     deviations = (means - np.average(means, axis=0, weights=rows))[:, varying]
     statistic = rows @ (deviations**2 / variances[varying]).mean(axis=1)
-    excess = statistic - critical_value((len(rows) - 1) * dimensions, significance) / dimensions
+    # Where small levels expect hardly one row of a class, the statistic varies more than a chi-square (Haldane, 1940).
+    kurtosis = max(float(np.mean(1 / variances[varying])) - 6, 0.0) if len(variances) > 1 else 0.0
+    sizes = np.maximum(rows, 1.0)
+    widening = 1 + kurtosis * ((1 / sizes).sum() - len(sizes) ** 2 / sizes.sum()) / (2 * (len(rows) - 1))
+    excess = statistic - widening * critical_value((len(rows) - 1) * dimensions / widening, significance) / dimensions
     room = rows.sum() - rows @ rows / rows.sum() - (len(rows) - 1)
     real = min(excess / room, 1.0) if excess > 0 and room > 0 else 0.0  # the share of the variance between levels
     return rows * real < 1 - real

@@ -144,14 +144,16 @@ def _pooled(targets: Floats, weight: Floats, variances: Floats, row_weight: floa
     if weight.sum() < _FEWEST_TESTED_ROWS * row_weight:
         return targets
 
-    def unreliable(chosen: NDArray[np.bool_]) -> Indices:
-        rows, means = weight[chosen] / row_weight, targets[chosen] / weight[chosen, None]
-        return np.flatnonzero(chosen)[unreliable_levels(rows, means, variances, limits.significance)]
+    def unreliable(sums: Floats, weights: Floats) -> NDArray[np.bool_]:
+        return unreliable_levels(weights / row_weight, sums / weights[:, None], variances, limits.significance)
 
     present = weight > 0
-    pool = unreliable(present & (weight < _RARE_SHARE * weight.sum()) & (present.sum() > _FEW_LEVELS))
-    if limits.guarded and not len(pool) and len(every := unreliable(present)) == present.sum():
-        pool = every
+    pool = present & (weight < _RARE_SHARE * weight.sum()) & (present.sum() > _FEW_LEVELS)
+    pool[pool] = unreliable(targets[pool], weight[pool])
+    if limits.guarded:  # the other levels, with the pool as one more, may differ by no more than chance either
+        sums = np.vstack([targets[~pool], targets[pool].sum(axis=0)])
+        weights = np.append(weight[~pool], weight[pool].sum())
+        pool = present if unreliable(sums[weights > 0], weights[weights > 0]).all() else pool
     targets = targets.copy()
     targets[pool] = weight[pool, None] * targets[pool].sum(axis=0) / (weight[pool].sum() or 1.0)
     return targets
