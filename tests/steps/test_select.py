@@ -258,3 +258,11 @@ def test_ten_of_2000_noise_columns_score_at_chance():
     flattered = cross_val_score(LogisticRegression(), chosen.drop("y").to_numpy(), chosen["y"], scoring="roc_auc")
     assert flattered.mean() > 0.75
     assert score(chosen.tf.evaluate("y", model=LogisticRegression()), metric="roc_auc") == pytest.approx(0.5, abs=0.1)
+
+
+def test_a_source_does_not_displace_its_own_weights_of_evidence(make):
+    rng = np.random.default_rng(0)
+    x = rng.normal(size=2000)
+    frame = make({"x": x, "y": rng.random(2000) < 1 / (1 + np.exp(-2 * x))})
+    selected = frame.tf.discretize("x", 4, target="y", output="woe").tf.select("y", method="iv", correlation=0.9)
+    assert names(selected.tf.scorecard("y")) == ["y", "x_woe_from_y", "score_from_y"]

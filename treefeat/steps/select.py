@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
-from dataclasses import replace
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import field, replace
 from typing import Literal, NotRequired, Self, TypedDict
 
 import numpy as np
@@ -56,10 +56,11 @@ class Select(Step[Selection]):
     correlation: Probability | None
     keep: NameSet
     exposure: Name | None
-    binned: NameSet = ()  # by the earlier steps. Each of their values is a bin already.
+    # The columns that earlier steps binned, with their sources. Each of their values is a bin already.
+    binned: Mapping[Name, Name] = field(default_factory=dict)
 
     def following(self, earlier: Sequence[FittedStep]) -> Self:
-        return replace(self, binned=tuple(each.output for each in binned_columns(earlier)))
+        return replace(self, binned={each.output: each.source for each in binned_columns(earlier)})
 
     def named(self) -> tuple[str, ...]:
         return self.keep
@@ -104,12 +105,16 @@ class Select(Step[Selection]):
             )
 
     def _redundant(self, data: Data, measures: Measures, correlation: float) -> dict[str, str]:
-        """For each column that another stands for: one in `keep`, or else the best of its group."""
+        """For each column that another stands for: one in `keep`, or else the best of its group.
+
+        A source often scores above its own bins, but it was binned to be replaced, and a scorecard needs the bins.
+        """
+        replaced = {source for name, source in self.binned.items() if name in measures}
         like: dict[str, str] = {}
         usable = [name for name in measures if data.types[name].kind != "empty"]
         for group in like_columns(data, usable, correlation):
             ranked = _ranked({name: measures[name] for name in group})
-            best = next((name for name in ranked if name in self.keep), ranked[0])
+            best = min(ranked, key=lambda name: (name not in self.keep, name in replaced))
             like |= {name: best for name in group if name != best and name not in self.keep}
         return like
 
