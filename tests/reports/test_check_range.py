@@ -96,3 +96,13 @@ def test_errors(make):
     ]:
         with pytest.raises(TreefeatError, match=f"^check_range: .*{message}"):
             train.tf.check_range(new)
+
+
+def test_ids_and_free_text_are_always_new(make):
+    def rows(start):
+        ids = range(start, start + 100)
+        return make({"id": ids, "shop": ids, "note": [f"order {at}" for at in ids], "x": range(100)})
+
+    train = rows(100).tf.roles(exclude="id", groups="shop").tf.text("note", drop=True)
+    assert set(columns(train.tf.check_range(rows(200)))["verdict"]) == {"ok"}
+    assert by_column(train.tf.count_encode("shop").tf.check_range(rows(200)))["shop"]["verdict"] == "outside"

@@ -16,7 +16,7 @@ from treefeat.chain.history import History
 from treefeat.core.data import Data, Offer, Sample
 from treefeat.core.progress import progress
 from treefeat.core.settings import Seed, at_least, checked
-from treefeat.core.step import flatten
+from treefeat.core.step import FittedStep, flatten, roles_after
 from treefeat.driver.columns import needed_columns
 from treefeat.driver.replay import Replay
 from treefeat.errors import TreefeatError, listing, no_column
@@ -25,6 +25,7 @@ from treefeat.frames.selectors import resolve
 from treefeat.frames.types import TEXTS, USABLE
 from treefeat.steps.discretize.binning import bin_count, bin_slot
 from treefeat.steps.discretize.step import Binned, binned_columns
+from treefeat.steps.text.step import Text
 
 MAX_ROWS = 1_000_000
 OUTSIDE = 0.05
@@ -55,6 +56,7 @@ def check_range(
     for name in (exclude := resolve(exclude, frame)):
         if name not in frame and name not in history.source:
             raise no_column(name, frame.names)
+    exclude = [*exclude, *_always_new(history.steps)]
     binned = binned_columns(history.steps)
     made = {name for each in flatten(history.steps) for name in each.outputs if name not in history.source}
     needed = [name for name, step in needed_columns(history.steps).items() if step]
@@ -79,6 +81,15 @@ def check_range(
     rows.sort(key=lambda row: (-row[1], -row[2]))
     headings = "column", "outside", "psi", "verdict", "rows", "new_rows"
     return {name: list(values) for name, values in zip(headings, zip(*rows, strict=True), strict=True)}
+
+
+def _always_new(steps: Sequence[FittedStep]) -> set[str]:
+    """Ids that the roles hide, and text that is read word by word. New values there are no news, unless a step
+    takes them as they are."""
+    parts, roles = flatten(steps), roles_after(steps)
+    as_words = {name for each in parts if isinstance(each.step, Text) for name in each.inputs}
+    used = {name for each in parts for name in (*(() if isinstance(each.step, Text) else each.inputs), *each.outputs)}
+    return {*as_words, *roles.exclude, *filter(None, [roles.groups])} - used
 
 
 def _compare(
