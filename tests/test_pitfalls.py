@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 import polars as pl
 import pytest
+from sklearn.base import BaseEstimator, ClassifierMixin
 
 import treefeat
 from tests.frames import as_kind, assert_same, columns, dtypes, names, score
@@ -274,7 +275,7 @@ def test_sorted_rows_are_shuffled(make):
 
 
 def test_a_rare_class_is_named_before_any_fitting(make):
-    class Unfittable:
+    class Unfittable(ClassifierMixin, BaseEstimator):
         def fit(self, x, y):
             raise AssertionError("fitted")
 

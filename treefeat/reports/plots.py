@@ -39,12 +39,14 @@ class Plots:
         self._native = frame
 
     @contextmanager
-    def _drawing(self, method: str) -> Iterator[tuple[Frame, History]]:
+    def _drawing(self, method: str, ax: Any) -> Iterator[tuple[Frame, History]]:
         with blame(f"plot.{method}"):
             try:
-                import matplotlib  # noqa: F401
+                from matplotlib.axes import Axes
             except ImportError:
                 raise TreefeatError('plots need matplotlib. Install the plot extra: "treefeat[plot]".') from None
+            if not isinstance(ax, Axes | None):
+                raise TreefeatError(f"ax= takes one matplotlib Axes, but got {type(ax).__name__}.")
             yield open_frame(self._native)
 
     def target(
@@ -70,7 +72,7 @@ class Plots:
         ax : matplotlib Axes, optional
             Where to draw. The default is a new figure.
         """
-        with self._drawing("target") as (frame, history):
+        with self._drawing("target", ax) as (frame, history):
             from treefeat.reports import feature_plots
 
             name = column_name("column", column)
@@ -89,7 +91,7 @@ class Plots:
         ax : matplotlib Axes, optional
             Where to draw. The default is a new figure.
         """
-        with self._drawing("bins") as (_, history):
+        with self._drawing("bins", ax) as (_, history):
             from treefeat.reports import bin_plots
 
             chosen = chosen_bins(history.steps, column_names("column", column))
@@ -129,9 +131,10 @@ class Plots:
         options
             The options of `evaluate` for the folds and the target, such as `cv`, `time`, `groups` and `positive`.
         """
-        with self._drawing("evaluation") as (frame, history):
+        with self._drawing("evaluation", ax) as (frame, history):
             from treefeat.reports import score_plots
 
+            metric, by_step = checked("metric", metric, str | None), checked("by_step", by_step, bool)
             if _is_table(frame, history, target, _EVALUATION):
                 return score_plots.evaluation(_read(frame, "evaluate", _EVALUATION), metric, ax)
             experiment = held_out.start(history, target, options, model, metric if scoring is None else scoring)
@@ -172,7 +175,7 @@ class Plots:
         options
             The options of `evaluate` for the folds and the target, such as `cv`, `time`, `groups` and `positive`.
         """
-        with self._drawing("importance") as (frame, history):
+        with self._drawing("importance", ax) as (frame, history):
             from treefeat.reports import score_plots
 
             top = checked("top", top, Count)
@@ -204,7 +207,7 @@ class Plots:
         options
             The options of `evaluate` for the folds and the target, such as `cv`, `time`, `groups` and `positive`.
         """
-        with self._drawing("roc") as (_, history):
+        with self._drawing("roc", ax) as (_, history):
             from treefeat.reports import score_plots
 
             return score_plots.roc(*_probabilities(history, target, compare, model, options, "each class"), ax)
@@ -234,7 +237,7 @@ class Plots:
         options
             The options of `evaluate` for the folds and the target, such as `cv`, `time`, `groups` and `positive`.
         """
-        with self._drawing("calibration") as (_, history):
+        with self._drawing("calibration", ax) as (_, history):
             from treefeat.reports import score_plots
 
             bins = checked("bins", bins, Count)

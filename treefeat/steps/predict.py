@@ -104,7 +104,7 @@ class Predict(ModelStep[LearnedModel]):
         if self.offset is not None and learned["link"] != "identity":
             raise TreefeatError(
                 f"offset= is added to the prediction, which does not suit a model with a {learned['link']} link. For "
-                "counts with an exposure, predict the rate and pass the exposure as weight=."
+                "counts over a time at risk, pass that column as exposure=."
             )
         _check_exact(learned, training)
         return learned
