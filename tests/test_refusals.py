@@ -58,6 +58,7 @@ CALLS = [
     ("reduce", {"columns": [], "n_components": 1}, "names no column"),
     ("target_encode", {"columns": "k", "target": "y", "smoothing": -1}, 'not one of "auto" or a number of at least 0'),
     ("target_encode", {"columns": "k", "target": "y", "weight": "zero"}, "and some weight"),
+    ("text", {"columns": "k", "exposure": "x"}, "exposure= learns from a target"),
 ]
 
 
@@ -70,3 +71,13 @@ def test_a_mistaken_call(method, settings, message):
 def test_something_that_is_no_frame():
     with pytest.raises(TreefeatError, match=r"^onehot: got list\. Pass a pandas DataFrame"):
         treefeat.tf([1, 2]).onehot("k")
+
+
+@pytest.mark.parametrize(("method", "settings", "message"), [
+    ("target", {"column": "x", "target": "y", "ax": [1]}, "ax= takes one matplotlib Axes, but got list"),
+    ("evaluation", {"target": "y", "by_step": "no"}, 'by_step="no" is not True or False'),
+    ("evaluation", {"target": "y", "metric": 1}, "metric=1 is not text"),
+])  # fmt: skip
+def test_a_mistaken_plot(method, settings, message):
+    with pytest.raises(TreefeatError, match=f"^plot.{method}: {message}"):
+        getattr(FRAME.tf.plot, method)(**settings)

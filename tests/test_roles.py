@@ -117,3 +117,22 @@ def test_a_selector_after_a_selection_is_resolved_anew_in_each_fold():
     noise = pl.DataFrame(random.normal(size=(150, 600))).with_columns(y=random.integers(0, 2, 150))
     chain = noise.tf.select("y", top=8).tf.rescale(cs.float(), "standard", drop=True)
     assert score(chain.tf.evaluate("y", cv=3)) < 0.6
+
+
+@pytest.mark.parametrize("step", [
+    Recipe().target_encode("k", target="y"),
+    Recipe().text("k", target="y"),
+    Recipe().nearby(["a", "b"], target="y"),
+    Recipe().cross(["a", "b", "c"], target="y", top=1),
+], ids=lambda recipe: recipe.steps[0].verb)  # fmt: skip
+def test_a_count_with_an_exposure_is_its_rate_weighed_by_the_exposure(make, step):
+    rng = np.random.default_rng(0)
+    rows = {name: rng.random(200) for name in "abc"} | {"k": rng.choice(["red fox", "red hen", "old hen"], 200)}
+    years = rng.choice([0.0, 0.5, 1.0, 2.0], 200)
+    claims = rng.poisson(years * (1 + rows["a"] * rows["c"]))
+    rates = np.divide(claims, years, out=np.full(200, np.nan), where=years > 0)
+    counted = Recipe([*Recipe().roles(target="y", exposure="years").steps, *step.steps])
+    weighed = Recipe([*Recipe().roles(target="y", weight="years").steps, *step.steps])
+    ours, theirs = make(rows | {"years": years, "y": claims}), make(rows | {"years": years, "y": rates})
+    assert_same(counted.fit_transform(ours).tf.drop("y"), weighed.fit_transform(theirs).tf.drop("y"))
+    assert_same(counted.transform(make(rows)), weighed.transform(make(rows)))

@@ -105,6 +105,7 @@ class CategoryMethods(Chainable[Result]):
         task: Task = None,
         positive: Any = None,
         weight: Hashable = None,
+        exposure: Hashable = None,
         seed: int = 0,
         max_levels: int = MAX_LEVELS,
         max_cells: int = MAX_NUMBER_CELLS,

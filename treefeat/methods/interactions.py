@@ -24,6 +24,7 @@ class InteractionMethods(Chainable[Result]):
         task: Task = None,
         positive: Any = None,
         weight: Hashable = None,
+        exposure: Hashable = None,
         seed: int = 0,
         max_columns: int = MAX_COLUMNS,
         max_levels: int = MAX_LEVELS,

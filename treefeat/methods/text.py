@@ -23,6 +23,7 @@ class TextMethods(Chainable[Result]):
         task: Task = None,
         positive: Any = None,
         weight: Hashable = None,
+        exposure: Hashable = None,
         seed: int = 0,
         max_terms: int = 50_000,
         max_columns: int = MAX_COLUMNS,
@@ -56,6 +57,7 @@ class TextMethods(Chainable[Result]):
         task: Task = None,
         positive: Any = None,
         weight: Hashable = None,
+        exposure: Hashable = None,
         seed: int = 0,
     ) -> Result:
         """The target's mean around each row, at four scales from the closest neighbours to the region.

@@ -15,7 +15,7 @@ from treefeat.algorithms.crosses import Operation, best_crosses
 from treefeat.core.data import Data
 from treefeat.core.limits import check_columns
 from treefeat.core.names import distinct
-from treefeat.core.settings import Count, Several
+from treefeat.core.settings import Count, Name, Several
 from treefeat.core.step import Description, Feature, FittedStep, Read, Step
 from treefeat.errors import TreefeatError, check_limit, listing, quote
 from treefeat.frames.column import Column
@@ -47,6 +47,7 @@ class Cross(Step[Crossings]):
     ops: Op | tuple[Op, ...] | Mapping[str, Function] | None
     degree: Several
     top: Count | None
+    exposure: Name | None
     max_columns: Count
     max_cells: Count
     max_levels: Count
@@ -64,7 +65,7 @@ class Cross(Step[Crossings]):
             raise TreefeatError("target= ranks the crosses. Pass top= with the number to keep for each operation.")
 
     def wants_target(self) -> str | None:
-        return None if self.top is None else "top="
+        return "top=" if self.top is not None else None if self.exposure is None else "exposure="
 
     def check_dialect(self, dialect: Dialect) -> None:
         for name, function in self.ops.items() if isinstance(self.ops, Mapping) else ():

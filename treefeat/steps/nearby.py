@@ -12,6 +12,7 @@ import numpy as np
 
 from treefeat.algorithms.arrays import Floats, Indices
 from treefeat.core.data import Data, Offer
+from treefeat.core.settings import Name
 from treefeat.core.step import Description, Feature, FittedStep, Read, Step
 from treefeat.errors import TreefeatError, listing, quote
 from treefeat.frames.plan import Expr, Plan
@@ -57,6 +58,8 @@ class Nearby(Step[Surface]):
     verb = "nearby"
     accepts = NUMBERS
     supervised = True
+
+    exposure: Name | None
 
     def consults(self, offer: Offer, columns: Sequence[str]) -> list[str]:
         return groups_of(offer)

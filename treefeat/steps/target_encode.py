@@ -10,7 +10,7 @@ import numpy as np
 from treefeat.algorithms.arrays import Floats
 from treefeat.core.data import Data, Offer
 from treefeat.core.limits import check_cells, check_levels
-from treefeat.core.settings import Amount, Count, Several
+from treefeat.core.settings import Amount, Count, Name, Several
 from treefeat.core.step import ColumnStep, Feature, Read
 from treefeat.errors import TreefeatError, quote
 from treefeat.frames.column import Column
@@ -38,6 +38,7 @@ class TargetEncode(ColumnStep[Means]):
 
     smoothing: Amount | Literal["auto"]
     folds: Several
+    exposure: Name | None
     max_levels: Count
     max_cells: Count
 

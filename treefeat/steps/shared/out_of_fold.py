@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from functools import reduce
+from operator import mul
 
 import numpy as np
 
@@ -69,10 +71,13 @@ class OutOfFold:
         target = read(data.target.name)
         self.plan = plan = target.plan
         self.folds, self._data = folds, data
-        self._y = plan.let(data.target.encode(target))
-        weight = (
-            plan.lit(1.0, FLOAT) if data.roles.weight is None else read(data.roles.weight).number / data.weight_unit
-        )
+        y = data.target.encode(target)
+        if data.roles.exposure is not None:
+            exposure = read(data.roles.exposure).number
+            y = plan.when(exposure > 0, y / exposure)
+        self._y = plan.let(y)
+        amounts = [read(name).number for name in data.weighed_by]
+        weight = reduce(mul, amounts) / data.weight_unit if amounts else plan.lit(1.0, FLOAT)
         self.weight = plan.let(plan.when(self._y.is_not_null(), weight, plan.lit(0.0, FLOAT)))
         by_row, by_group = plan.random_fold(folds, data.seed), group_fold(data, read, folds)
         self._fold = plan.let(by_row if by_group is None else by_group.fill_null(by_row))

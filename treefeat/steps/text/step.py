@@ -11,7 +11,7 @@ import numpy as np
 from treefeat.core.data import Data, Offer
 from treefeat.core.limits import check_columns
 from treefeat.core.progress import progress
-from treefeat.core.settings import Count, Whole
+from treefeat.core.settings import Count, Name, Whole
 from treefeat.core.step import ColumnStep, Feature, Read
 from treefeat.errors import listing, quote
 from treefeat.frames.column import Column
@@ -46,9 +46,13 @@ class Text(ColumnStep[Words]):
     accepts = TEXTS
 
     top: Whole
+    exposure: Name | None
     max_terms: Count
     max_columns: Count
     max_cells: Count
+
+    def wants_target(self) -> str | None:
+        return None if self.exposure is None else "exposure="
 
     def consults(self, offer: Offer, columns: Sequence[str]) -> list[str]:
         return groups_of(offer)
