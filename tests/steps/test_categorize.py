@@ -60,3 +60,11 @@ def test_a_misread_measurement_is_refused_unless_it_is_named(make):
     with pytest.raises(TreefeatError, match=r'^categorize: column "x" holds numbers as text, such as "\?"'):
         frame.tf.categorize()
     assert columns(frame.tf.categorize("x")) == columns(frame)
+
+
+def test_new_rows_need_no_target(make):
+    train, new = make({"k": list("abab"), "y": ["yes", "no", "no", "yes"]}), make({"k": ["a"]})
+    recipe = train.tf.target_encode("k", target="y").tf.categorize().tf.recipe()
+    assert columns(recipe.transform(new)) == {"k": ["a"], "k_target_from_y": [0.5]}
+    with pytest.raises(TreefeatError, match=r'lacks "y".*If that is the target, keep it from categorize with exclude='):
+        train.tf.categorize().tf.recipe().transform(new)

@@ -25,13 +25,16 @@ class Category(TypedDict):
 
 class Categorize(Step[dict[str, Category]]):
     verb = "categorize"
+    if_lacking = "If that is the target, keep it from categorize with exclude= or roles(target=...)."
 
     min_frequency: Size | None
     max_categories: Count | None
     max_levels: Count
 
     def choose(self, offer: Offer) -> list[str]:
-        return offer.others(TEXTS | {"empty"}) if self.columns is None else super().choose(offer)
+        if self.columns is not None:
+            return super().choose(offer)
+        return [name for name in offer.others(TEXTS | {"empty"}) if name not in offer.context.targets]
 
     def reading(self, data: Data) -> Data:
         return data.inferred() if self.columns is None else super().reading(data)
