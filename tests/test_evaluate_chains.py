@@ -175,3 +175,13 @@ def test_folds_run_side_by_side_at_the_same_scores(make, monkeypatch, model):
         reports.append(columns(chain.tf.evaluate("y", model=model, by_step=True, cv=3)))
     assert reports[0] == reports[1]
     assert len(threads - {threading.get_ident()}) == 2
+
+
+def test_an_excluded_column_is_hidden_from_a_model_that_names_it(make):
+    rng = np.random.default_rng(0)
+    y = rng.normal(size=300)
+    chain = make({"x": rng.normal(size=300), "answer": y, "y": y}).tf.predict(
+        "linear", target="y", columns=["x", "answer"]
+    )
+    assert score(chain.tf.evaluate("y", cv=2)) > 0.99
+    assert score(chain.tf.evaluate("y", cv=2, exclude="answer")) < 0.05

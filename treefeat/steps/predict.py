@@ -76,6 +76,10 @@ class Predict(ModelStep[LearnedModel]):
     def named(self) -> tuple[str, ...]:
         return (*super().named(), *self._offsets)
 
+    def choose(self, offer: Offer) -> list[str]:
+        """What a report hides from every model is hidden from this one too, even if `columns` names it."""
+        return [name for name in super().choose(offer) if name not in offer.context.hidden]
+
     def consults(self, offer: Offer, columns: Sequence[str]) -> Sequence[str]:
         return [*super().consults(offer, columns), *self._offsets]
 
