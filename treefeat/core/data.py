@@ -192,7 +192,8 @@ class Data(Statistics):
 
     def _sorted_sums(self, table: Table) -> TargetSums:
         keys = table.pop("key")
-        order = sorted(range(len(keys)), key=lambda row: (keys[row] is None, keys[row]))
+        order = sorted([row for row, key in enumerate(keys) if key is not None], key=keys.__getitem__)
+        order += [keys.index(None)] if len(order) < len(keys) else []
         counts, *sums = np.nan_to_num(np.array(list(table.values()), float))[:, order]
         if self.target.n_classes:  # from the total to the first class's weight, without what rounding leaves of none
             first = sums[0] - sum(sums[1:])
@@ -211,7 +212,7 @@ class Data(Statistics):
             vars(data).pop(cached, None)
         data._open(frame, self._names)
         whole = frame is self._rows()
-        return Sample(data, frame, 1.0 if whole else self.summary([self.plan.count()])[0] / max(frame.height, 1))
+        return Sample(data, frame, 1.0 if whole else self.count_rows() / max(frame.height, 1))
 
 
 class Sample:

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple, Self
 from treefeat.core.spellings import NUMBER_PATTERN, WHOLE_PATTERN, refuse_numbers_as_text
 from treefeat.errors import TreefeatError, no_column, quote
 from treefeat.frames.column import Column
-from treefeat.frames.frame import Frame, Query, Table
+from treefeat.frames.frame import EagerFrame, Frame, Query, Table
 from treefeat.frames.plan import Expr
 from treefeat.frames.text_dates import DATE_LENGTH, ISO_PATTERN, has_clock, read_dates
 from treefeat.frames.types import EMPTY, FLAG, FLOAT, ISO, TEXT, TEXTS, ColumnType
@@ -102,6 +102,8 @@ class Statistics:
     def with_dates(self, names: Iterable[str]) -> Self:
         """With those of the columns that hold nothing but ISO text read as dates."""
         texts = {name: self.column(name).text for name in names if self.types[name].kind in TEXTS}
+        if not texts:
+            return self
         greatest = [self.plan.cast(text.max(), TEXT).str.strip_chars() for text in texts.values()]
         matches = self.summary([x.str.contains(ISO_PATTERN) for x in greatest])
         likely = [name for name, match in zip(texts, matches, strict=True) if match]
@@ -125,14 +127,19 @@ class Statistics:
     def query(self, queries: Sequence[Query]) -> list[Table]:
         return self._rows().aggregate(self.plan, queries) if queries else []
 
+    def count_rows(self) -> int:
+        rows = self._rows()
+        return rows.height if isinstance(rows, EagerFrame) else self.summary([self.plan.count()])[0]
+
     def summary(self, stats: Sequence[Expr]) -> list[Any]:
         named = {f"stat{position}": stat for position, stat in enumerate(stats)}
         return [values[0] for values in self.query([Query(named)])[0].values()] if named else []
 
     def levels(self, names: Sequence[str], check: Callable[[str, int], None] | None = None) -> dict[str, Levels]:
         """The distinct values of each column. `check` may refuse their number before they are sorted."""
-        count = {"count": self.plan.count()}
-        tables = self.query([Query(count, {"level": self.column(name).values}) for name in names])
+        if not names:
+            return {}
+        tables = self._rows().value_counts(self.plan, [self.column(name).values for name in names])
         result = {}
         for name, table in zip(names, tables, strict=True):
             if check:
@@ -140,16 +147,16 @@ class Statistics:
             counts = dict(zip(table["level"], table["count"], strict=True))
             missing = counts.pop(None, 0)
             values = sorted_levels(counts, self.types[name])
-            result[name] = Levels(values, [counts[value] for value in values], missing)
+            result[name] = Levels(values, list(map(counts.__getitem__, values)), missing)
         return result
+
+    def describe(self, exprs: Mapping[str, Expr], stats: Sequence[str]) -> dict[str, list[Any]]:
+        """Such statistics as "min" and "count", of each expression. It is quicker than a `summary` of the same."""
+        found = self._rows().describe(self.plan, list(exprs.values()), stats) if exprs else []
+        return dict(zip(exprs, map(list, zip(*found, strict=True)), strict=True))
 
     def finite_summary(self, numbers: Mapping[str, Expr], stats: Sequence[str]) -> dict[str, list[Any]]:
         """Such statistics as "min" and "mean", of the finite values of each; None where there is none."""
-
-        def summarize(chosen: Mapping[str, Expr]) -> dict[str, list[Any]]:
-            found = iter(self.summary([getattr(x, stat)() for x in chosen.values() for stat in stats]))
-            return {name: [next(found) for _ in stats] for name in chosen}
-
-        results = summarize(numbers)  # infinity is rare, so it is only left out where it shows
+        results = self.describe(numbers, stats)  # infinity is rare, so it is only left out where it shows
         odd = [name for name, found in results.items() if not all(v is None or math.isfinite(v) for v in found)]
-        return results | summarize({name: self.plan.let(self.plan.finite(numbers[name])) for name in odd})
+        return results | self.describe({name: self.plan.let(self.plan.finite(numbers[name])) for name in odd}, stats)

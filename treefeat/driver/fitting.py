@@ -19,6 +19,7 @@ from treefeat.driver.tables import check_one_table_a_name, past_after, with_held
 from treefeat.errors import blame, no_column, warn
 from treefeat.frames.frame import EagerFrame, Frame
 from treefeat.frames.functions import refuse_inside_function
+from treefeat.frames.types import ColumnType
 
 
 def fit_step(
@@ -89,7 +90,7 @@ def _fit_plan(step: Step, data: Data) -> tuple[FittedStep, Frame]:
     features = list(step.training_features(learned, reader(plan, data.types, step), data))
     outputs = put_features(plan, step, features)
     read = step.reads(learned, [name for output in outputs.values() for name in output.sources])
-    inputs = {name: replace(data.types[name], levels=None, ordered=False) for name in dict.fromkeys(read)}
+    inputs = {name: _without_levels(data.types[name]) for name in dict.fromkeys(read)}
     removed = tuple(step.removes(learned, data.columns))
     fitted = FittedStep(step, learned, inputs, outputs, removed, None if data.roles.target is None else data.target)
     if isinstance(frame, EagerFrame):
@@ -100,12 +101,16 @@ def _fit_plan(step: Step, data: Data) -> tuple[FittedStep, Frame]:
     return fitted, frame.attach(plan, names_after(fitted, frame.names, outputs))
 
 
+def _without_levels(type: ColumnType) -> ColumnType:
+    return replace(type, levels=None, ordered=False) if type.kind == "category" else type
+
+
 def _fit_frame(step: FrameStep[Any], frame: Frame) -> tuple[FittedStep, Frame]:
     learned, result = step.fit_frame(frame)
     made = {name: Output(result.type(name), ()) for name in result.names if name not in frame}
     gone = tuple(name for name in frame.names if name not in result)
     made |= {new: Output(result.type(new), (old,)) for old, new in step.renames().items()}
-    inputs = {old: replace(frame.type(old), levels=None, ordered=False) for old in step.renames()}
+    inputs = {old: _without_levels(frame.type(old)) for old in step.renames()}
     return FittedStep(step, learned, inputs, made, gone), result
 
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, ClassVar, Self
 
@@ -24,6 +24,10 @@ class Query:
     stats: Mapping[str, Expr]
     by: Mapping[str, Expr] = field(default_factory=dict)
 
+    @property
+    def exprs(self) -> list[Expr]:
+        return [*self.by.values(), *self.stats.values()]
+
 
 class Frame(ABC):
     library: ClassVar[str]
@@ -32,7 +36,7 @@ class Frame(ABC):
     def __init__(self, native: Any, names: Sequence[str]) -> None:
         self.native = native
         self.names = list(names)
-        self.positions = {name: position for position, name in enumerate(self.names)}
+        self.positions = dict(zip(self.names, range(len(names)), strict=True))
         if len(self.positions) < len(self.names):
             name = Counter(self.names).most_common(1)[0][0]
             raise TreefeatError(f"the frame has several columns named {quote(name)}. Rename all but one.")
@@ -58,6 +62,16 @@ class Frame(ABC):
     @abstractmethod
     def aggregate(self, plan: Plan, queries: Sequence[Query]) -> list[Table]: ...
 
+    def value_counts(self, plan: Plan, exprs: Sequence[Expr]) -> Iterator[Table]:
+        """For each expression, each `level` and the `count` of its rows, in any order. Null is a level."""
+        return iter(self.aggregate(plan, [Query({"count": plan.count()}, {"level": expr}) for expr in exprs]))
+
+    def describe(self, plan: Plan, exprs: Sequence[Expr], stats: Sequence[str]) -> list[Sequence[Any]]:
+        """For each such statistic as "min" or "count", its value for each expression."""
+        asked = {f"{stat}{at}": getattr(expr, stat)() for stat in stats for at, expr in enumerate(exprs)}
+        (table,) = self.aggregate(plan, [Query(asked)])
+        return [[table[f"{stat}{at}"][0] for at in range(len(exprs))] for stat in stats]
+
     def focus(self, names: Sequence[str]) -> Frame:
         """A frame to fit on, which may lack other columns. This may run a query."""
         return self
@@ -81,10 +95,6 @@ class Frame(ABC):
         """A frame that later changes to this one do not reach."""
         return self
 
-    def twin(self) -> Frame | None:
-        """The same data in another of the library's objects, if that is cheap."""
-        return None
-
     def same(self, other: Frame) -> bool:
         return self.native is other.native
 
@@ -94,9 +104,6 @@ class EagerFrame(Frame):
 
     def collect(self) -> Self:
         return self
-
-    def twin(self) -> Self:
-        return self.snapshot()
 
     @abstractmethod
     def arrays(self, plan: Plan, exprs: Sequence[Expr]) -> list[NDArray[Any]]:

@@ -16,14 +16,28 @@ from treefeat.frames.polars_types import column_type, polars_dtype
 from treefeat.frames.types import OTHER, TAGS, ColumnType
 from treefeat.frames.values import level_text, time_zone
 
+NUMPY_TYPES: dict[Any, ColumnType] = {
+    **{np.dtype(f"int{bits}"): ColumnType("integer", bits) for bits in (8, 16, 32, 64)},
+    **{np.dtype(f"uint{bits}"): ColumnType("integer", bits, signed=False) for bits in (8, 16, 32, 64)},
+    **{np.dtype(f"float{bits}"): ColumnType("float", bits) for bits in (32, 64)},
+}
+
+
+def from_numbers(name: str, values: NDArray[Any]) -> pl.Series:
+    return pl.Series(name, values, nan_to_null=True)
+
+
+def side_by_side(columns: Sequence[pl.Series]) -> pl.DataFrame:
+    """`pl.DataFrame(columns)` takes twice as long, and renames a column whose name is empty."""
+    return columns[0].to_frame().hstack(list(columns[1:]), in_place=True) if columns else pl.DataFrame()
+
 
 def from_pandas(column: pd.Series) -> tuple[pl.Series, ColumnType]:
     dtype = column.dtype
     if isinstance(dtype, pd.CategoricalDtype):
         return _from_categorical(column.array)
-    if isinstance(dtype, np.dtype) and dtype.kind in "iuf" and dtype.isnative and 2 != dtype.itemsize <= 8:
-        series = pl.Series(column.to_numpy(), nan_to_null=True)
-        return series, column_type(series.dtype)
+    if type := NUMPY_TYPES.get(dtype):
+        return from_numbers("", column.to_numpy()), type
     if isinstance(dtype, pd.SparseDtype):
         column = column.sparse.to_dense()
     elif isinstance(dtype, pd.PeriodDtype):
@@ -105,7 +119,7 @@ def to_numpy(series: pl.Series) -> NDArray[Any]:
 def to_block(columns: Sequence[pl.Series]) -> NDArray[Any]:
     """Columns of one dtype as the rows of a new, writable array. Null is NaN, or 0 among integers."""
     filled = [each.fill_null(0) if each.has_nulls() and not each.dtype.is_float() else each for each in columns]
-    return pl.DataFrame(filled).to_numpy(order="fortran", writable=True).T
+    return side_by_side(filled).to_numpy(order="fortran", writable=True).T
 
 
 def masked(series: pl.Series, values: NDArray[Any]) -> Any:

@@ -3,99 +3,116 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
-from itertools import groupby
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any, Self
 
+import numpy as np
 import pandas as pd
 import polars as pl
 from numpy.typing import NDArray
 
+from treefeat.frames import pandas_blocks as blocks
 from treefeat.frames.frame import Frame
-from treefeat.frames.pandas_columns import from_pandas, masked, to_block, to_extension
+from treefeat.frames.pandas_blocks import SHARING_IS_SAFE, Block
+from treefeat.frames.pandas_columns import (
+    NUMPY_TYPES,
+    from_numbers,
+    from_pandas,
+    masked,
+    side_by_side,
+    to_block,
+    to_extension,
+)
 from treefeat.frames.plan import Plan
 from treefeat.frames.polars_frames import MemoryFrame
-from treefeat.frames.types import NUMBERS, ColumnType
+from treefeat.frames.types import FLOAT, NUMBERS, ColumnType
 
-# Before pandas 3, a write to a shallow copy reaches the original.
-_SHARING_IS_SAFE = int(pd.__version__.partition(".")[0]) >= 3
+_SHARING_IS_SAFE = SHARING_IS_SAFE
 
 
 class PandasFrame(MemoryFrame):
     library = "pandas"
     native: pd.DataFrame
 
-    def __init__(self, native: pd.DataFrame) -> None:
-        self.labels = native.columns.tolist()
-        super().__init__(native, [str(label) for label in self.labels], len(native))
+    def __init__(self, native: pd.DataFrame, labels: list[Any] | None = None) -> None:
+        """Known `labels` save reading them from the frame."""
+        self.labels = native.columns.tolist() if labels is None else labels
+        self._plain = set(map(type, self.labels)) <= {str}
+        super().__init__(native, self.labels if self._plain else list(map(str, self.labels)), len(native))
         self._converted: dict[str, tuple[pl.Series, ColumnType]] = {}
         self._taken_from: list[object] = []
 
-    def _column(self, name: str) -> pd.Series:
-        position = self.positions[name]
-        plain = isinstance(self.labels[position], str)
-        return self.native[name] if plain else self.native.iloc[:, position]
+    def array(self, name: str) -> Any:
+        """The column as pandas holds it, only to be read."""
+        return blocks.column_array(self.native, self.positions[name])
 
     def _convert(self, name: str) -> tuple[pl.Series, ColumnType]:
         if name not in self._converted:
-            series, type = from_pandas(self._column(name))
-            self._converted[name] = series.alias(name), type
+            values = self.array(name)
+            if type := NUMPY_TYPES.get(values.dtype):
+                self._converted[name] = from_numbers(name, values), type
+            else:
+                series, type = from_pandas(self.native._ixs(self.positions[name], axis=1))
+                self._converted[name] = series.alias(name), type
         return self._converted[name]
 
     def series(self, name: str) -> pl.Series:
         return self._convert(name)[0]
 
     def type(self, name: str) -> ColumnType:
-        return self._convert(name)[1]
+        if name not in self._types:
+            self._types[name] = NUMPY_TYPES.get(self.array(name).dtype) or self._convert(name)[1]
+        return self._types[name]
+
+    def floats(self, name: str) -> NDArray[Any]:
+        if not isinstance(values := self.array(name), np.ndarray) or values.dtype != float:
+            return super().floats(name)
+        view = np.ascontiguousarray(values).view()
+        view.flags.writeable = False
+        return view
 
     def narrow(self, names: Iterable[str]) -> pl.DataFrame:
-        columns = {name: self.series(name) for name in names}
-        return pl.DataFrame(columns or [pl.repeat(None, self.height, eager=True)])
+        return side_by_side([self.series(name) for name in names] or [pl.repeat(None, self.height, eager=True)])
 
     def attach(self, plan: Plan, names: Sequence[str]) -> PandasFrame:
-        kept = [name for name in names if name not in plan.made]
-        parts, made = self._as_pandas(self.new_columns(plan, names), plan.types)
-        # The pieces are labelled by position until the end, since an index of text is slow to make and to slice.
-        result = pd.concat([*self._slices(kept), *parts], axis=1, ignore_index=True)
-        if kept + made != list(names):  # each block stays whole and in order, so this copies nothing
-            places = {name: position for position, name in enumerate(kept + made)}
-            result = result.take([places[name] for name in names], axis=1)
-        result = result if _SHARING_IS_SAFE else result.copy()
-        labels = [self.labels[self.positions[name]] if name in self else name for name in names]
-        dtype = None if all(type(label) is str for label in self.labels) else object
-        result.columns = pd.Index(labels, dtype=dtype, name=self.native.columns.name, tupleize_cols=False)
-        result.attrs = self.native.attrs
-        return PandasFrame(result)
+        names, width = list(names), len(self.names)
+        if names[:width] == self.names and self.positions.keys().isdisjoint(plan.made):
+            places = {name: place for place, name in enumerate(names[width:], width)}
+            parts = blocks.own_blocks(self.native)
+        else:
+            places = {name: place for place, name in enumerate(names)}
+            kept = [-1 if name in plan.made else places.get(name, -1) for name in self.names]
+            parts = list(blocks.moved_blocks(self.native, kept))
+        if made := {name: place for name, place in places.items() if name in plan.made}:
+            parts += self._new_blocks(plan, made)
+            parts = blocks.stacked(parts) if self.few_rows else parts
+        if self._plain:
+            labels, columns = names, blocks.text_labels(names, self.native.columns.name)
+        else:
+            labels = [self.labels[self.positions[name]] if name in self else name for name in names]
+            columns = pd.Index(labels, dtype=object, name=self.native.columns.name, tupleize_cols=False)
+        return PandasFrame(blocks.frame_of(parts, columns, self.native), labels)
 
-    def _slices(self, names: Sequence[str]) -> list[pd.DataFrame]:
-        """Under copy-on-write, slicing and joining copy nothing, while choosing columns from a list would."""
-        own = self.native.set_axis(pd.RangeIndex(len(self.names)), axis=1)
-        if names == self.names:
-            return [own]
-        positions = enumerate(self.positions[name] for name in names)
-        runs = [[position for _, position in run] for _, run in groupby(positions, lambda each: each[1] - each[0])]
-        return [own.iloc[:, run[0] : run[-1] + 1] for run in runs] or [own.iloc[:, :0]]
-
-    def _as_pandas(self, new: pl.DataFrame, types: Mapping[str, ColumnType]) -> tuple[list[pd.DataFrame], list[str]]:
-        """The columns in as few frames as their dtypes allow, since pandas pays for each; and their names."""
-        numbers: dict[ColumnType, list[pl.Series]] = defaultdict(list)
-        blocks: list[tuple[Any, list[str]]] = []
+    def _new_blocks(self, plan: Plan, places: Mapping[str, int]) -> Iterator[Block]:
+        """As few as the dtypes allow, since pandas pays for each."""
+        names = list(places)
+        if all(plan.types[name] == FLOAT for name in names) and (whole := self.whole_columns(plan, names)) is not None:
+            yield blocks.new_block(np.asarray(whole), list(places.values()))
+            return
+        by_type: dict[ColumnType, dict[int, pl.Series]] = defaultdict(dict)
+        for name, series in zip(names, self.new_columns(plan, names).get_columns(), strict=True):
+            by_type[plan.types[name]][places[name]] = series
         others = {}
-        for series in new:
-            type = types[series.name]
-            if type.kind in NUMBERS:
-                numbers[type].append(series)
+        for type, columns in by_type.items():
+            if type.kind not in NUMBERS:
+                others |= {place: to_extension(series, type) for place, series in columns.items()}
+            elif type.kind == "float" or type.complete:
+                yield blocks.new_block(to_block(list(columns.values())), list(columns))
             else:
-                others[series.name] = to_extension(series, type)
-        for type, columns in numbers.items():
-            block = to_block(columns)
-            if type.kind == "float" or type.complete:
-                blocks.append((block.T, [series.name for series in columns]))
-            else:
-                others |= {series.name: masked(series, row) for series, row in zip(columns, block, strict=True)}
-        blocks += [(dict(enumerate(others.values())), list(others))] if others else []
-        parts = [pd.DataFrame(data, self.native.index, copy=False) for data, _ in blocks]
-        return parts, [name for _, names in blocks for name in names]
+                for (place, series), row in zip(columns.items(), to_block(list(columns.values())), strict=True):
+                    yield blocks.new_block(masked(series, row), [place])
+        if others:
+            yield from blocks.moved_blocks(pd.DataFrame(others, copy=False), list(others))
 
     def rows(self, positions: NDArray[Any]) -> Self:
         return type(self)(self.native.take(positions))
@@ -110,8 +127,8 @@ class PandasFrame(MemoryFrame):
         return type(self)(pd.concat([result, column], axis=1))
 
     def snapshot(self) -> Self:
-        copy = type(self)(self.native.copy(deep=not _SHARING_IS_SAFE))
-        copy._taken_from = self._parts() if _SHARING_IS_SAFE else []
+        copy = type(self)(blocks.copied(self.native), self.labels)
+        copy._taken_from = self._parts() if SHARING_IS_SAFE else []
         return copy
 
     def _parts(self) -> list[object]:

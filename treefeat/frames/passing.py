@@ -34,8 +34,7 @@ class Dtype(NamedTuple):
 
 def dtypes_of(frame: Frame, names: Iterable[str]) -> dict[str, Dtype]:
     if isinstance(frame, PandasFrame):
-        dtypes = frame.native.dtypes.tolist()
-        found = {name: _from_pandas(dtypes[frame.positions[name]]) for name in names}
+        found = {name: _from_pandas(frame.array(name).dtype) for name in names}
     else:
         types = {name: frame.type(name) for name in names}
         found = {n: Dtype(_open(type), None, type.levels) for n, type in types.items() if type.kind in USABLE}
@@ -68,8 +67,7 @@ def _plain_from_pandas(dtype: Any) -> Dtype | None:
 
 def with_dtypes(frame: Frame, trained: Mapping[str, Dtype]) -> Frame:
     if isinstance(frame, PandasFrame):
-        dtypes = frame.native.dtypes.tolist()
-        arrived = {name: dtypes[frame.positions[name]] for name in trained if name in frame}
+        arrived = {name: frame.array(name).dtype for name in trained if name in frame}
         for name in [name for name, dtype in arrived.items() if _from_pandas(dtype) != trained[name]]:
             if (values := _for_pandas(frame.native.iloc[:, frame.positions[name]], trained[name])) is not None:
                 frame = frame.with_column(name, values)

@@ -4,8 +4,7 @@ from __future__ import annotations
 
 import math
 from abc import abstractmethod
-from collections.abc import Iterable, Mapping, Sequence
-from functools import cached_property
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any, Self
 
 import numpy as np
@@ -14,32 +13,32 @@ from numpy.typing import NDArray
 
 from treefeat.frames.frame import EagerFrame, Frame, Query, Table
 from treefeat.frames.memory_plan import MemoryPlan
-from treefeat.frames.pandas_columns import any_series, to_numpy
+from treefeat.frames.pandas_columns import any_series, side_by_side, to_numpy
 from treefeat.frames.plan import Plan
 from treefeat.frames.polars_plan import Columns, PolarsPlan, Program, as_series, failed_checks, literal_column
 from treefeat.frames.polars_types import column_type, polars_dtype
-from treefeat.frames.types import ColumnType
+from treefeat.frames.types import FLOAT, ColumnType
 
 _STREAMING_ROWS = 50_000  # from here on, splitting the rows among cores repays its start-up
+_ONE_CORE_CELLS = 20_000  # new ones. So few are computed before another thread would have woken up.
+_ONE_QUERY_CELLS = 500_000
 _FOCUS_ROWS = 1_000_000
 _FOCUS_CELLS = 32_000_000
 _UNOPTIMIZED = pl.QueryOptFlags.none()
 
 
-def _aggregate(frame: pl.LazyFrame, plan: Plan, queries: Sequence[Query], *, few_rows: bool) -> list[Table]:
+def _asking(rows: pl.LazyFrame, query: Query) -> pl.LazyFrame:
+    stats = [stat.alias(name) for name, stat in query.stats.items()]
+    if not query.by:
+        return rows.select(stats)
+    return rows.group_by([key.alias(name) for name, key in query.by.items()]).agg(stats)
+
+
+def _aggregate(frame: pl.LazyFrame, plan: Plan, queries: Sequence[Query]) -> list[Table]:
     assert isinstance(plan, PolarsPlan)
-    lazy = []
-    for query in queries:
-        rows = plan.program([*query.by.values(), *query.stats.values()]).prepare(frame)
-        stats = [stat.alias(name) for name, stat in query.stats.items()]
-        lazy.append(
-            rows.group_by([key.alias(name) for name, key in query.by.items()]).agg(stats)
-            if query.by
-            else rows.select(stats)
-        )
+    lazy = [_asking(plan.program(query.exprs).prepare(frame), query) for query in queries]
     with failed_checks():
-        results = [_collect(each, few_rows) for each in lazy] if few_rows else pl.collect_all(lazy, engine="streaming")
-    return [result.to_dict(as_series=False) for result in results]
+        return [result.to_dict(as_series=False) for result in pl.collect_all(lazy, engine="streaming")]
 
 
 def _collect(query: pl.LazyFrame, at_once: bool) -> pl.DataFrame:
@@ -69,6 +68,7 @@ class MemoryFrame(EagerFrame):
         self.height = height
         self.few_rows = height < _STREAMING_ROWS
         self.engine = "few rows" if self.few_rows else "many rows"
+        self._types: dict[str, ColumnType] = {}
 
     @abstractmethod
     def narrow(self, names: Iterable[str]) -> pl.DataFrame:
@@ -79,15 +79,22 @@ class MemoryFrame(EagerFrame):
 
     def _run(self, plan: Plan, program: Program, at_once: bool) -> pl.DataFrame:
         assert isinstance(plan, MemoryPlan)
-
-        def run(program: Program, at_once: bool) -> pl.DataFrame:
-            with failed_checks():
-                return _collect(program.prepare(rows.lazy()).select(program.results), at_once)
-
         rows = self.narrow(plan.sources)
         for function, inputs, names in plan.wholes:
-            rows = rows.hstack(list(map(pl.Series.alias, as_series(function(run(inputs, True))), names)))
-        return run(program, at_once)
+            found = as_series(function(self._select(rows, inputs, True)))
+            rows = rows.hstack(list(map(pl.Series.alias, found, names)))
+        return self._select(rows, program, at_once)
+
+    def _select(self, rows: pl.DataFrame, program: Program, at_once: bool) -> pl.DataFrame:
+        query = rows.lazy()
+        if at_once and self.height * len(program.results) < _ONE_CORE_CELLS:
+            for stage in program.stages:
+                query = query.with_columns_seq(stage)
+            query = query.select_seq(program.results)
+        else:
+            query = program.prepare(query).select(program.results)
+        with failed_checks():
+            return _collect(query, at_once)
 
     def computed(self, plan: Plan, exprs: Mapping[str, pl.Expr]) -> pl.DataFrame:
         """Computed at once, each result is one piece of memory, which NumPy can view."""
@@ -100,8 +107,7 @@ class MemoryFrame(EagerFrame):
         if not plan.is_one_whole(made):
             return None
         function, inputs, _ = plan.wholes[0]
-        with failed_checks():
-            return function(_collect(inputs.prepare(self.narrow(plan.sources).lazy()).select(inputs.results), True))
+        return function(self._select(self.narrow(plan.sources), inputs, True))
 
     def new_columns(self, plan: Plan, names: Sequence[str]) -> pl.DataFrame:
         assert isinstance(plan, MemoryPlan)
@@ -111,17 +117,57 @@ class MemoryFrame(EagerFrame):
         if (columns := self.whole_columns(plan, made)) is not None:
             return pl.DataFrame(dict(zip(made, as_series(columns), strict=True)))
         new = self._run(plan, plan.program_for(made), self.few_rows)
-        odd = [
-            pl.nth(at) for at, name in enumerate(made) if name in plan.unchecked and not _is_finite(new.to_series(at))
-        ]
+        unchecked = [at for at, name in enumerate(made) if name in plan.unchecked]
+        totals = _of_each([new.to_series(at) for at in unchecked], "sum")
+        odd = [pl.nth(at) for at, total in zip(unchecked, totals, strict=True) if not math.isfinite(total)]
         return new.with_columns(pl.when(x.is_finite()).then(x) for x in odd) if odd else new
 
+    def floats(self, name: str) -> NDArray[Any]:
+        """A column of 64-bit floats, with NaN for null. The array may be read-only."""
+        return to_numpy(self.series(name))
+
     def arrays(self, plan: Plan, exprs: Sequence[pl.Expr]) -> list[NDArray[Any]]:
-        named = {str(position): expr for position, expr in enumerate(exprs)}
-        return [to_numpy(series) for series in self.computed(plan, named)] if exprs else []
+        assert isinstance(plan, MemoryPlan)
+        ready = [name if name is not None and self.type(name) == FLOAT else None for name in plan.source_names(exprs)]
+        rest = {str(at): expr for at, expr in enumerate(exprs) if ready[at] is None}
+        computed = map(to_numpy, self.computed(plan, rest).get_columns() if rest else ())
+        return [next(computed) if name is None else self.floats(name) for name in ready]
 
     def aggregate(self, plan: Plan, queries: Sequence[Query]) -> list[Table]:
-        return _aggregate(self.narrow(plan.sources).lazy(), plan, queries, few_rows=self.few_rows)
+        assert isinstance(plan, PolarsPlan)  # a lazy frame's, if this is its focus
+        rows = self.narrow(plan.sources)
+        if not self.few_rows:
+            return _aggregate(rows.lazy(), plan, queries)
+        with failed_checks():
+            prepared = plan.program(expr for query in queries for expr in query.exprs).prepare(rows.lazy())
+            if len(queries) == 1:
+                return [_collect(_asking(prepared, queries[0]), True).to_dict(as_series=False)]
+            # What the queries share is computed once. Each is given only its columns, since it pays for all it has.
+            rows, lazy = _collect(prepared, True), []
+            for query in queries:
+                read = {root: None for expr in query.exprs for root in plan.roots(expr)}
+                lazy.append(_asking((side_by_side([rows[name] for name in read]) if read else rows).lazy(), query))
+            results = pl.collect_all(lazy, engine="in-memory", optimizations=_UNOPTIMIZED)
+        return [result.to_dict(as_series=False) for result in results]
+
+    def value_counts(self, plan: Plan, exprs: Sequence[pl.Expr]) -> Iterator[Table]:
+        if not self.few_rows:
+            return super().value_counts(plan, exprs)
+        return (x.alias("level").value_counts().to_dict(as_series=False) for x in self._columns(plan, exprs))
+
+    def describe(self, plan: Plan, exprs: Sequence[pl.Expr], stats: Sequence[str]) -> list[Sequence[Any]]:
+        if not self.few_rows:
+            return super().describe(plan, exprs, stats)
+        columns = self._columns(plan, exprs)
+        return [_of_each(columns, stat) for stat in stats]
+
+    def _columns(self, plan: Plan, exprs: Sequence[pl.Expr]) -> list[pl.Series]:
+        """The expressions' values. Those that are just a column need no query."""
+        assert isinstance(plan, PolarsPlan)
+        rows, sources = self.narrow(plan.sources), plan.source_names(exprs)
+        rest = [expr.alias(str(at)) for at, expr in enumerate(exprs) if sources[at] is None]
+        computed = iter(self._select(rows, plan.program(rest), True).get_columns() if rest else ())
+        return [next(computed) if name is None else rows.get_column(name) for name in sources]
 
     def sample(self, names: Sequence[str], rows: int, seed: int, present: str | None = None) -> EagerFrame:
         if self.height <= rows:
@@ -137,8 +183,12 @@ def _shared(a: pl.Series, b: pl.Series) -> bool:
     return alike and all(np.shares_memory(a.slice(at, 1).to_numpy(), b.slice(at, 1).to_numpy()) for at in (0, -1))
 
 
-def _is_finite(series: pl.Series) -> bool:
-    return math.isfinite(series.sum())
+def _of_each(columns: Sequence[pl.Series], stat: str) -> Sequence[Any]:
+    """A statistic of each column. Only on many cells does a query, which uses every core, repay its start."""
+    if not columns or len(columns) * len(columns[0]) < _ONE_QUERY_CELLS:
+        return [getattr(column, stat)() for column in columns]
+    numbered = side_by_side([column.alias(str(at)) for at, column in enumerate(columns)])
+    return _collect(getattr(numbered.lazy(), stat)(), True).row(0)
 
 
 class PolarsFrame(MemoryFrame):
@@ -148,35 +198,34 @@ class PolarsFrame(MemoryFrame):
     def __init__(self, native: pl.DataFrame, types: Mapping[str, ColumnType] | None = None) -> None:
         """`types` says more than the dtypes can, of columns that came from another library."""
         super().__init__(native, native.columns, native.height)
-        self._types = dict(types or {})
-        self._clean, self._cleaned = native, set[str]()
+        self._types.update(types or ())
+        self._clean = native
+        self._cleaned: set[str] = set()
 
     def series(self, name: str) -> pl.Series:
         return self.native.get_column(name)
 
-    @cached_property
-    def _dtypes(self) -> list[pl.DataType]:
-        return self.native.dtypes
-
     def type(self, name: str) -> ColumnType:
         if name not in self._types:
-            self._types[name] = column_type(self._dtypes[self.positions[name]])
+            self._types[name] = column_type(self.series(name).dtype)
         return self._types[name]
 
     def narrow(self, names: Iterable[str]) -> pl.DataFrame:
         floats = [name for name in names if name not in self._cleaned and self.type(name).kind == "float"]
-        if odd := [literal_column(name).fill_nan(None) for name in floats if math.isnan(self.series(name).sum())]:
+        sums = zip(floats, _of_each([self.series(name) for name in floats], "sum"), strict=True)
+        if odd := [literal_column(name).fill_nan(None) for name, total in sums if math.isnan(total)]:
             self._clean = self._clean.with_columns(odd)
         self._cleaned.update(floats)
         return self._clean
 
     def attach(self, plan: Plan, names: Sequence[str]) -> PolarsFrame:
+        if not plan.made and names != self.names:
+            return PolarsFrame(side_by_side([self.series(name) for name in names]))
         new = self.new_columns(plan, names)
-        if len(names) == self.native.width + new.width and names == self.names + new.columns:
+        if len(names) == len(self.names) + new.width and names == self.names + new.columns:
             return PolarsFrame(self.native.hstack(new))
-        columns = [new.get_column(name) if name in plan.made else self.series(name) for name in names]
-        # From a list, which is quicker, polars would rename a column whose name is empty.
-        return PolarsFrame(pl.DataFrame(dict(zip(names, columns, strict=True)) if "" in names else columns))
+        made = dict(zip(new.columns, new.get_columns(), strict=True))
+        return PolarsFrame(side_by_side([made[name] if name in made else self.series(name) for name in names]))
 
     def rows(self, positions: NDArray[Any]) -> Self:
         return type(self)(self.native[positions])
@@ -204,9 +253,6 @@ class LazyFrame(Frame):
         self.schema = native.collect_schema() if schema is None else schema
         super().__init__(native, list(self.schema))
 
-    def twin(self) -> LazyFrame:
-        return LazyFrame(self.native.clone(), self.schema)
-
     def type(self, name: str) -> ColumnType:
         return column_type(self.schema[name])
 
@@ -220,7 +266,7 @@ class LazyFrame(Frame):
         return LazyFrame(program.prepare(self.native).select(program.results), schema)
 
     def aggregate(self, plan: Plan, queries: Sequence[Query]) -> list[Table]:
-        return _aggregate(self.native, plan, queries, few_rows=False)
+        return _aggregate(self.native, plan, queries)
 
     def _narrow(self, names: Sequence[str]) -> pl.LazyFrame:
         return self.native.select(map(literal_column, names))

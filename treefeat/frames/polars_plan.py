@@ -96,6 +96,11 @@ class PolarsPlan(Plan):
     def source(self, name: str) -> pl.Expr:
         return self.let(literal_column(name)) if _is_pattern(name) else pl.col(name)
 
+    def source_names(self, exprs: Iterable[pl.Expr]) -> list[str | None]:
+        """For each expression that is just one of the frame's columns, that column's name."""
+        names = {id(expr): name for name, expr in self.sources.items()}
+        return [names.get(id(expr)) for expr in exprs]
+
     def roots(self, expr: pl.Expr) -> Iterable[str]:
         return expr.meta.root_names()
 

@@ -20,10 +20,13 @@ _TYPES: dict[pl.DataType, ColumnType] = {
     pl.Time(): ColumnType("time"),
     pl.Null(): ColumnType("empty"),
 }
+_TYPES_BY_CLASS = {type(dtype): each for dtype, each in _TYPES.items()}
 _DTYPES = {(type.kind, type.bits, type.signed): dtype for dtype, type in _TYPES.items()}
 
 
 def column_type(dtype: pl.DataType) -> ColumnType:
+    if plain := _TYPES_BY_CLASS.get(type(dtype)):
+        return plain
     if isinstance(dtype, pl.Enum):
         return ColumnType("category", levels=tuple(dtype.categories.to_list()), ordered=True)
     if isinstance(dtype, pl.Categorical):

@@ -181,8 +181,7 @@ class FillNa(Step[Fills]):
         for name, fill in learned.items():
             if "value" in fill:
                 column = read(name)
-                levels = fill["type"].get("levels")
-                type = replace(replace(column.type, **fill["type"]), levels=levels and tuple(levels))
+                type = _changed(column.type, fill["type"])
                 x, sources = _filled(column, fill["value"], type), [name]
                 if model := fill.get("model"):
                     x = column.plan.when(column.missing, prediction(model, column, type, read), x)
@@ -205,7 +204,8 @@ class FillNa(Step[Fills]):
         return replace(self, draw=draw) if self.method == "model" else self
 
     def without(self, learned: Fills, absent: Sequence[str]) -> Fills:
-        return {name: fill for name, fill in learned.items() if name not in absent}
+        gone = set(absent)
+        return {name: fill for name, fill in learned.items() if name not in gone}
 
     def invents(self, learned: Fills, name: str) -> bool:
         return name in learned and "value" in learned[name] and learned[name]["gaps"] > 0
@@ -217,6 +217,11 @@ class FillNa(Step[Fills]):
                 read = listing(map(quote, predictors_of(model))) if model["trees"] else "its mean"
                 done = f"{'predicted' if self.draw is None else 'drawn'} from {read}"
             yield [name], f"{fill['gaps']:,} gaps, {done}"
+
+
+def _changed(type: ColumnType, fields: dict[str, Any]) -> ColumnType:
+    fields = fields | {"levels": (levels := fields.get("levels")) and tuple(levels)}
+    return type if all(getattr(type, name) == value for name, value in fields.items()) else replace(type, **fields)
 
 
 def _on_tick(micros: float, type: ColumnType) -> int:
@@ -234,7 +239,7 @@ def _filled(column: Column, value: Any, type: ColumnType) -> Expr:
         return plan.cast(column.text.fill_null(value), type)
     if type.kind in TIMES and column.arrived == type:  # as stored, to keep any nanoseconds
         return plan.stored(column.name).fill_null(plan.lit(value, type))
-    x = plan.cast(column.values, type)
+    x = column.values if column.held == type == FLOAT else plan.cast(column.values, type)
     fits = column.held.kind == "integer" and column.held.bits + (not column.held.signed) <= type.bits
     if type.kind in ("integer", "boolean") and not fits and column.arrived.kind != "boolean":
         changed = (plan.cast(x, FLOAT) != column.number).fill_null(True) & ~column.missing

@@ -12,7 +12,6 @@ import numpy as np
 from treefeat.algorithms.arrays import Floats
 from treefeat.core.data import Data
 from treefeat.core.names import safe
-from treefeat.frames.plan import Expr
 from treefeat.frames.types import FLAG, FLOAT, NUMBERS
 
 _SHRINK = 2.0**-64  # keeps a sum of the largest floats finite
@@ -24,18 +23,15 @@ class Gaps(NamedTuple):
 
 
 def count_gaps(data: Data) -> dict[str, Gaps]:
-    plan = data.plan
-    stats: dict[tuple[str, str], Expr] = {}
+    plan, agreements = data.plan, {}
     for name in data.columns:
-        column, flag = data.column(name), safe(f"{name}_missing")
-        stats[name, "known"] = column.values.count()
-        if flag in data.types and data.types[flag].kind in NUMBERS:
-            agrees = data.column(flag).number == plan.cast(column.missing, FLOAT)
-            stats[name, "flagged"] = plan.cast(agrees.fill_null(False), FLAG).min()
-    rows, *values = data.summary([plan.count(), *stats.values()]) if stats else [0]
-    found = dict(zip(stats, values, strict=True))
-
-    return {name: Gaps(rows - found[name, "known"], bool(found.get((name, "flagged")))) for name in data.columns}
+        if (flag := safe(f"{name}_missing")) in data.types and data.types[flag].kind in NUMBERS:
+            agrees = data.column(flag).number == plan.cast(data.column(name).missing, FLOAT)
+            agreements[name] = plan.cast(agrees.fill_null(False), FLAG)
+    flagged = {name for name, (always,) in data.describe(agreements, ["min"]).items() if always}
+    known = data.describe({name: data.column(name).values for name in data.columns}, ["count"])
+    rows = data.count_rows() if known else 0
+    return {name: Gaps(rows - count, name in flagged) for name, (count,) in known.items()}
 
 
 def ranges(data: Data, names: Sequence[str]) -> dict[str, list[Any]]:
