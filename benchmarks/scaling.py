@@ -3,7 +3,10 @@
 import re
 from functools import cache, partial
 
-from benchmarks.timing import as_kinds, heading, race, ratio, row
+import numpy as np
+import polars as pl
+
+from benchmarks.timing import KINDS, as_kinds, finished, heading, race, ratio, row
 from benchmarks.workloads import synthetic
 from treefeat import Recipe
 
@@ -57,9 +60,10 @@ def loads(axis):
     return [synthetic(**settings) for settings in SMALL_AND_LARGE[axis]]
 
 
-def growth(small, large):
-    times, _ = race({"small": small, "large": large}, seconds=0.15, least=2)
-    return ratio(times["large"] / times["small"], most=MOST)
+def growth(small, large, most=MOST, check=None):
+    times, results = race({"small": small, "large": large}, seconds=0.15, least=3 if check else 2)
+    assert check is None or all(map(check, results.values()))
+    return ratio(times["large"] / times["small"], most=most)
 
 
 def chain(frame, steps):
@@ -72,7 +76,57 @@ def replay(recipe, frame):
     return recipe.transform(frame).tf.collect()
 
 
+def wide_frame(columns, rows=2_000):
+    """Only x0 tells of the target."""
+    x = np.random.default_rng(0).normal(size=(columns, rows))
+    return pl.DataFrame({f"x{at}": values for at, values in enumerate(x)} | {"y": (x[0] > 0.5).astype(int)})
+
+
+def range_check(frame):
+    """x0 has left its range, and no other column has."""
+    trains, news = as_kinds(frame), as_kinds(frame.with_columns(pl.col("x0") + 100))
+    return {kind: partial(trains[kind].tf.check_range, news[kind]) for kind in KINDS}
+
+
+def only_x0_outside(report):
+    return [name for name, verdict in zip(report["column"], report["verdict"], strict=True) if verdict != "ok"] == [
+        "x0"
+    ]
+
+
+def optimal_bins(frame):
+    recipe = Recipe().discretize(frame.columns[:-1], method="optimal", target="y")
+    return {kind: lambda each=each: finished(recipe.fit_transform(each)) for kind, each in as_kinds(frame).items()}
+
+
+def parts_the_classes(binned):
+    return list(binned["x0_bin_from_y"]) == list(binned["y"])
+
+
+def long_chain(steps):
+    frames = as_kinds(synthetic(10_000).frame.select("x0"))
+    return {kind: partial(chain, frames[kind], steps) for kind in KINDS}
+
+
+def has_every_phase(result):
+    x, *phases = result.to_numpy().T
+    return len(phases) >= 100 and all(np.allclose(each, x % period) for period, each in enumerate(phases, 2))
+
+
+# The runs at a size, the two sizes, a check of each result, and the most that the time may grow.
+LONG_AND_WIDE = {
+    "check_range, 300 to 3,000 columns": (lambda n: range_check(wide_frame(n)), (300, 3000), only_x0_outside, MOST),
+    "optimal bins, 300 to 3,000 columns": (lambda n: optimal_bins(wide_frame(n)), (300, 3000), parts_the_classes, MOST),
+    "a chain, 100 to 1,000 steps": (long_chain, (100, 1000), has_every_phase, 15),
+}
+
+
 def main(only):
+    heading("Wide frames and long chains: how many times the time", "job", "target", *KINDS)
+    for name, (make, sizes, check, most) in LONG_AND_WIDE.items():
+        if re.search(only, name):
+            small, large = map(make, sizes)
+            row(name, f"{most}x", *(growth(small[kind], large[kind], most, check) for kind in KINDS))
     heading("Ten times the size: how many times the time, on polars", "method", *SMALL_AND_LARGE)
     for name, make in METHODS.items():
         if re.search(only, name):

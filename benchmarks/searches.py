@@ -1,4 +1,4 @@
-"""The steps that search or fit a model, `evaluate`, and the import."""
+"""The steps that search or fit a model, and the import."""
 
 import compileall
 import re
@@ -10,11 +10,7 @@ import optbinning
 import polars as pl
 import ruptures
 import xgboost
-from sklearn.compose import make_column_transformer
 from sklearn.ensemble import RandomForestClassifier
-from sklearn.model_selection import StratifiedKFold, cross_validate
-from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import KBinsDiscretizer, OneHotEncoder
 from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
 import treefeat
@@ -96,26 +92,6 @@ def planted_ratio():
     return on_kinds(frame.with_columns(y=y), recipe.fit_transform), peers, lambda ours, _: found & set(ours.columns)
 
 
-def evaluation():
-    """Our call scores two feature sets, so the peer does as well."""
-    load = synthetic(100_000)
-    frame = load.frame.select(*load.numbers, "k0", "y")
-    x, y = frame.drop("y").to_pandas().astype({"k0": "category"}), frame["y"].to_numpy()
-    model = xgboost.XGBClassifier(n_estimators=30, enable_categorical=True)
-    folds, metrics = StratifiedKFold(5, shuffle=True, random_state=0), ["roc_auc", "neg_log_loss", "accuracy"]
-    columns = make_column_transformer(
-        ("passthrough", load.numbers),
-        (KBinsDiscretizer(10, encode="ordinal"), ["x0", "x1"]),
-        (OneHotEncoder(sparse_output=False), ["k0"]),
-    )
-    chains = as_kinds(frame)
-    chains = {kind: each.tf.discretize(["x0", "x1"]).tf.onehot("k0", drop=True) for kind, each in chains.items()}
-    ours = {kind: lambda chain=chain: chain.tf.evaluate("y", model=model, cv=folds) for kind, chain in chains.items()}
-    sets = model, make_pipeline(columns, model)
-    peers = {"cross_validate": lambda: [cross_validate(each, x, y, cv=folds, scoring=metrics) for each in sets]}
-    return ours, peers, lambda a, b: np.allclose(a["mean"][::3], [each["test_roc_auc"].mean() for each in b], atol=2e-3)
-
-
 def importing():
     compileall.compile_dir(treefeat.__path__[0], quiet=1)  # as installing it does
 
@@ -136,7 +112,6 @@ JOBS = {
     "leaves replay, forest": (lambda: leaves(RandomForestClassifier(50, max_depth=4, n_jobs=-1, random_state=0)), 2),
     "breakpoint auto, 100,000 rows": (shifts, 2),
     "cross top, 30 columns, 50,000 rows": (planted_ratio, 1 / 5),
-    "evaluate, 100,000 rows": (evaluation, 1),
     "import": (importing, 1 / 1.3),
 }
 
@@ -147,7 +122,8 @@ def main(only):
         if re.search(only, name):
             ours, peers, agree = make()
             times, results = race(ours | peers)
-            assert agree is None or all(agree(results["polars"], results[peer]) for peer in peers), name
+            frames = [pl.DataFrame(results[kind]) for kind in KINDS] if agree else []
+            assert all(agree(result, results[peer]) for result in frames for peer in peers), name
             peer = min(peers, key=times.get)
             ratios = (ratio(times[peer] / times[kind], least) for kind in KINDS)
             row(name, f"{peer}, {ms(times[peer])}", f"{least:.2g}x", *ratios)

@@ -20,7 +20,7 @@ def _calendar_table(part: str) -> pl.Series:
 
 
 class MemoryPlan(PolarsPlan):
-    """It runs on columns whose NaN the frame has made null, and leaves `unchecked` results for the frame to check.
+    """It runs on columns whose NaN the frame has made null, and leaves it to the frame to make results finite.
 
     One sum tells whether a column holds anything that is not finite, at a fifth of the cost of testing each row.
     """
@@ -28,20 +28,31 @@ class MemoryPlan(PolarsPlan):
     def __init__(self, types: Mapping[str, ColumnType], *, few_rows: bool) -> None:
         super().__init__(types)
         self.few_rows = few_rows
-        self.unchecked: dict[str, pl.Expr] = {}  # by a new column's name, its values before they are made finite
         self.wholes: list[tuple[Whole, Program, list[str]]] = []  # to run first, for the columns of those names
-        self._finite: dict[int, tuple[pl.Expr, pl.Expr]] = {}
+        self._finite: dict[int, tuple[pl.Expr, str]] = {}
+        self._unfinished: set[str] = set()  # slots that hold their values before they are made finite
 
     def finite(self, x: pl.Expr) -> pl.Expr:
-        checked = super().finite(x)
-        self._finite[id(checked)] = checked, x  # holding `checked` keeps its id from being reused
-        return checked
+        """Most results are never read again, so the test of each row is left for `stage` to build."""
+        slot = self._place(x)
+        column = self.column(slot)
+        self._finite[id(column)] = column, slot  # holding the column keeps its id from being reused
+        self._unfinished.add(slot)
+        return column
+
+    def stage(self, slots: Mapping[str, pl.Expr]) -> list[list[pl.Expr]]:
+        tests = [pl.when(x.is_finite()).then(x) for x in map(self.column, filter(self._unfinished.__contains__, slots))]
+        return [*super().stage(slots), tests] if tests else super().stage(slots)
 
     def put(self, name: str, expr: pl.Expr, type: ColumnType) -> None:
-        super().put(name, expr, type)
-        self.unchecked.pop(name, None)
         if id(expr) in self._finite:
-            self.unchecked[name] = self._finite[id(expr)][1]
+            self.made[name], self.types[name] = self._finite[id(expr)][1], type
+        else:
+            super().put(name, expr, type)
+
+    def is_unchecked(self, name: str) -> bool:
+        """Whether the frame must make this new column finite."""
+        return self.made.get(name) in self._unfinished
 
     def whole(self, function: Whole, inputs: Mapping[str, pl.Expr], dtypes: Sequence[pl.DataType]) -> list[pl.Expr]:
         names = [f"__tf_whole{len(self.wholes)}_{at}" for at in range(len(dtypes))]
@@ -50,13 +61,13 @@ class MemoryPlan(PolarsPlan):
 
     def is_one_whole(self, made: Sequence[str]) -> bool:
         """Whether these columns are the results of the plan's only `whole`, as they are."""
-        if len(self.wholes) != 1 or len(made) != len(names := self.wholes[0][2]):
+        if len(self.wholes) != 1 or len(made) != len(names := self.wholes[0][2]) or any(map(self.is_unchecked, made)):
             return False
-        exprs = (self.stages[self._depths[slot]][slot] for slot in map(self.made.__getitem__, made))
+        exprs = (self._placed(self.made[name]) for name in made)
         return all(expr.meta.eq(pl.col(name)) for expr, name in zip(exprs, names, strict=True))
 
     def _result(self, name: str) -> pl.Expr:
-        return self.unchecked[name] if name in self.unchecked else super()._result(name)
+        return self._placed(self.made[name]) if self.is_unchecked(name) else super()._result(name)
 
     def canonical(self, stored: pl.Expr, type: ColumnType) -> pl.Expr:
         if type.kind == "float":

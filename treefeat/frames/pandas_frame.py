@@ -102,7 +102,7 @@ class PandasFrame(MemoryFrame):
         by_type: dict[ColumnType, dict[int, pl.Series]] = defaultdict(dict)
         for name, series in zip(names, self.new_columns(plan, names).get_columns(), strict=True):
             by_type[plan.types[name]][places[name]] = series
-        others = {}
+        others: dict[int, Any] = {}
         for type, columns in by_type.items():
             if type.kind not in NUMBERS:
                 others |= {place: to_extension(series, type) for place, series in columns.items()}

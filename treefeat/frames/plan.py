@@ -93,8 +93,13 @@ class Plan(ABC):
         self._depths[slot] = depth
         return slot
 
+    def _placed(self, slot: str) -> Expr:
+        return self.stages[self._depths[slot]][slot]
+
     def live_stages(self, wanted: Iterable[Expr]) -> list[dict[str, Expr]]:
         """The stages, with just the slots that these expressions need."""
+        if not self._depths:
+            return []
         live: set[str] = set()
         waiting = [root for expr in wanted for root in self.roots(expr)]
         while waiting:
@@ -103,7 +108,7 @@ class Plan(ABC):
                 waiting += self._roots[slot]
         stages: dict[int, dict[str, Expr]] = {}
         for slot in sorted(live, key=lambda slot: (self._depths[slot], len(slot), slot)):
-            stages.setdefault(self._depths[slot], {})[slot] = self.stages[self._depths[slot]][slot]
+            stages.setdefault(self._depths[slot], {})[slot] = self._placed(slot)
         return list(stages.values())
 
     def stored(self, name: str) -> Expr:

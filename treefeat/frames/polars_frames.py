@@ -117,7 +117,7 @@ class MemoryFrame(EagerFrame):
         if (columns := self.whole_columns(plan, made)) is not None:
             return pl.DataFrame(dict(zip(made, as_series(columns), strict=True)))
         new = self._run(plan, plan.program_for(made), self.few_rows)
-        unchecked = [at for at, name in enumerate(made) if name in plan.unchecked]
+        unchecked = [at for at, name in enumerate(made) if plan.is_unchecked(name)]
         totals = _of_each([new.to_series(at) for at in unchecked], "sum")
         odd = [pl.nth(at) for at, total in zip(unchecked, totals, strict=True) if not math.isfinite(total)]
         return new.with_columns(pl.when(x.is_finite()).then(x) for x in odd) if odd else new

@@ -66,8 +66,11 @@ class PolarsPlan(Plan):
 
     def program(self, results: Iterable[pl.Expr]) -> Program:
         results = list(results)
-        stages = [[expr.alias(slot) for slot, expr in stage.items()] for stage in self.live_stages(results)]
-        return Program(stages, results)
+        return Program([stage for slots in self.live_stages(results) for stage in self.stage(slots)], results)
+
+    def stage(self, slots: Mapping[str, pl.Expr]) -> list[list[pl.Expr]]:
+        """What to run, in turn, to fill these slots."""
+        return [[expr.alias(slot) for slot, expr in slots.items()]]
 
     def program_for(self, names: Sequence[str]) -> Program:
         """The program whose results are these columns. It is kept, since a recipe asks for it on every call."""
@@ -80,8 +83,7 @@ class PolarsPlan(Plan):
         if name not in self.made:
             return literal_column(name)
         slot = self.made[name]
-        expr = self.stages[self._depths[slot]][slot]
-        return self.column(slot) if slot in self._read else expr  # what nothing else reads needs no stage
+        return self.column(slot) if slot in self._read else self._placed(slot)  # what nothing reads needs no stage
 
     @cached_property
     def _read(self) -> set[str]:
