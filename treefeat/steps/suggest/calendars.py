@@ -85,7 +85,8 @@ def raw_dates(selection: Selection) -> None:
     """Trees carry a date's last leaf into the future. Its level shifts alone, or nothing, may do better."""
     clock = selection.rows.clock
     for name in dict.fromkeys([*_dates(selection), *([clock.name] if clock else [])]):
-        if (name,) not in selection.features or selection.attempt(drop=[(name,)], z=0 if clock else 1.25):
+        change = selection.expect if clock and name == clock.name else selection.attempt
+        if (name,) not in selection.features or change(drop=[(name,)]):
             continue
         if clock and (shifts := selection.learn("breakpoint", column=name, at="auto")):
             selection.attempt(shifts, [(name,)], z=2)

@@ -34,7 +34,7 @@ class Call(NamedTuple):
     def step(self, tables: Mapping[str, Table]) -> Step:
         settings = dict(self.settings)
         for name in self.lists:
-            if len(settings[name]) == 1 and name in ("stats", "parts"):
+            if len(settings[name]) == 1 and name in ("stats", "parts", "windows", "lags"):
                 (settings[name],) = settings[name]
         if "table" in settings:
             settings["table"] = tables[settings["table"]]

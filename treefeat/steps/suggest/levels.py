@@ -30,6 +30,13 @@ def many_levels(selection: Selection) -> None:
     selection.attempt(drop=[each for each in many if worth[each] < _IDLE * usage[each]])
 
 
+def lost_levels(selection: Selection) -> None:
+    """What a category says must not be lost over an early verdict, where no feature has taken its place."""
+    read = selection.workshop.sources(name for each in selection.features for name in each)
+    dropped = [each for each in selection.raw if each not in selection.features and each[0] not in read]
+    selection.reconsider([each for each in dropped if each[0] in selection.categories()])
+
+
 def words(selection: Selection) -> None:
     columns = selection.columns
     texts = [name for name in columns.of_kind(TEXTS, selection.names) if columns.distinct(name) >= _FEWEST_TEXTS]
@@ -37,8 +44,10 @@ def words(selection: Selection) -> None:
     texts = sorted(texts, key=lambda name: -columns.distinct(name))[:_MOST_TEXTS]
     pool = selection.learn("text", columns=texts) or selection.workshop.make("text", columns=texts)
     _add_or_replace(selection, selection.shortlist(pool, selection.top // 2 + 1), texts)
-    read = {name for each in pool if each in selection.features for name in selection.workshop.origins[each[0]].sources}
-    selection.simplify([(name,) for name in read if not columns.recur(name)], NEEDLESS)  # no model can use them
+    read = selection.workshop.sources(each[0] for each in pool if each in selection.features)
+    selection.simplify(
+        [(name,) for name in texts if name in read and not columns.recur(name)], NEEDLESS
+    )  # no model can use them
 
 
 def tags(selection: Selection) -> None:
@@ -64,7 +73,7 @@ def _add_or_replace(selection: Selection, made: list[Candidate], sources: list[s
     """A source stays beside what was made from it, unless that is shown to be worse than its going."""
     if made:
         selection.attempt(made)
-        read = {name for each in made for name in selection.workshop.origins[each[0]].sources}
+        read = selection.workshop.sources(each[0] for each in made)
         if replaced := [(name,) for name in sources if name in read and (name,) in selection.features]:
             selection.attempt(made, replaced)
 

@@ -92,7 +92,11 @@ def additive_score(selection: Selection) -> None:
     if best and ratios[best] < _WORST_SCORE_ERROR:
         settings = {**selection.workshop.origins[best[0]].unit.settings, "name": "additive"}
         selection.workshop.forget(scores)
-        selection.attempt(selection.workshop.make("additive", **settings), z=0.5 if ratios[best] < 1 else 1.0)
+        score = selection.workshop.make("additive", **settings)
+        if ratios[best] < 1 and selection.rows.problem.forward:  # it follows a drift that trees cannot
+            selection.expect(score)
+        else:
+            selection.attempt(score, z=0.5 if ratios[best] < 1 else 1.0)
     elif best:
         selection.note(f"a sum of the features has {ratios[best]:.1f} times the squared error of the trees")
 

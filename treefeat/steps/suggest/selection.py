@@ -17,7 +17,7 @@ MANY_LEVELS = 10  # from here on, trees can memorize the rows by their level
 NEEDLESS = 0.001  # a share of the loss that is not worth a column
 
 _LEAST_GAIN = 0.003
-_HINT, _PROOF = 1.0, 3.0  # standard errors
+_HINT, _CLEAR, _PROOF = 1.0, 2.0, 3.0  # standard errors
 
 
 class Trial(TypedDict):
@@ -102,8 +102,15 @@ class Selection:
     def attempt(
         self, add: Sequence[Candidate] = (), drop: Collection[Candidate] = (), z: float = 1.25, looked_at: int = 0
     ) -> bool:
-        """Make a change if it gains `z` standard errors, and more where a mistake would be costly."""
-        return self._judge(self._changed(add, drop), z, _PROOF, looked_at)
+        """Make a change if it gains `z` standard errors, and more where a mistake would be costly.
+
+        Along time even a real gain differs from stretch to stretch, so its error grows with it, and less is asked.
+        """
+        return self._judge(self._changed(add, drop), z, _CLEAR if self.rows.problem.forward else _PROOF, looked_at)
+
+    def expect(self, add: Sequence[Candidate] = (), drop: Collection[Candidate] = ()) -> bool:
+        """Make a change that there is a reason to expect a gain from, unless the gain is very doubtful."""
+        return self._judge(self._changed(add, drop), _HINT / 2, _HINT / 2, 0)
 
     def inform(self, add: Sequence[Candidate], looked_at: int = 0) -> bool:
         """Add what no column says yet: a past, or another table. That seldom hurts, so it needs less evidence.
@@ -134,6 +141,13 @@ class Selection:
         gain = self.trials.compare(self.features, new)
         kept = gain.share >= -tolerance
         return self._decide(new, gain, kept, "they are not needed" if kept else "the loss rose")
+
+    def reconsider(self, dropped: Sequence[Candidate]) -> None:
+        """Bring dropped columns back, unless the features as they are now still do clearly better without them."""
+        if dropped:
+            gain = self.trials.compare(self.features, new := (*self.features, *dropped))
+            harmful = gain.z < -_HINT and gain.share < -_LEAST_GAIN
+            self._decide(new, gain, not harmful, "the loss rose" if harmful else "they no longer do clear harm")
 
     def conclude(self) -> None:
         """Any change can win by luck when there is nothing to predict, so the model must beat a constant."""
@@ -177,6 +191,11 @@ class Selection:
     def _decide(self, new: Features, gain: Gain, kept: bool, reason: str, looked_at: int = 0) -> bool:
         add = [name for each in new if each not in self.features for name in each]
         drop = [name for each in self.features if each not in new for name in each]
+        repeated = any(
+            (each["add"], each["drop"], each["gain"]) == (add, drop, round(gain.share, 4)) for each in self.account
+        )
+        if repeated and not kept:
+            return False
         self.account.append(
             Trial(
                 stage=self.stage, candidates=max(looked_at, len(add)), add=add, drop=drop,

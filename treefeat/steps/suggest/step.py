@@ -156,6 +156,7 @@ class Suggest(Search[Account]):
             "combinations": numbers.combinations_of,
             "surface": numbers.surface,
             "joined levels": levels.joined_levels,
+            "dropped levels": levels.lost_levels,
             "pruning": numbers.prune,
             "score": numbers.additive_score,
             "last pruning": numbers.prune_all,

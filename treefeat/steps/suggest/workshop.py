@@ -116,6 +116,11 @@ class Workshop:
             x = np.where(counts[codes] > 1, x, np.float32("nan"))
         return self._encoded.setdefault((name, fold), Values(x, categorical and not np.isnan(x).all()))
 
+    def sources(self, names: Iterable[str]) -> set[str]:
+        """All the columns that these are made from, directly or not."""
+        direct = {source for name in names if name in self.origins for source in self.origins[name].sources}
+        return direct | self.sources(direct) if direct else direct
+
     def chain(self, wanted: Iterable[str]) -> tuple[list[Call], list[str]]:
         """The calls that make these columns, and the other columns that they make on the way."""
         depths: dict[str, int] = {}
