@@ -22,6 +22,7 @@ _MOST_AGGREGATED = 6
 _MOST_COUNTED = 12
 _MOST_COEFFICIENTS = 1_000
 _MOST_DIFFERENCES = 5
+_FEW_FEATURES = 12
 _PIECES = (1, 6)
 _WORST_SCORE_ERROR = 1.3  # beyond this multiple of the model's squared error, a score misleads the trees
 
@@ -143,6 +144,16 @@ def prune(selection: Selection) -> None:
     new = [each for each in worth if each not in selection.raw]
     if not selection.simplify([each for each in new if worth[each] <= NEEDLESS], NEEDLESS):
         selection.simplify([each for each in new if worth[each] <= 0])
+
+
+def shorten(selection: Selection) -> None:
+    """Features that stand in for each other all seem to earn something. Do without the weakest third, while it is free."""
+    prune(selection)
+    while True:
+        worth = selection.trials.worth(selection.features)
+        new = sorted((each for each in worth if each not in selection.raw), key=worth.__getitem__)
+        if len(new) <= _FEW_FEATURES or not selection.simplify(new[: len(new) // 3]):
+            return
 
 
 def prune_all(selection: Selection) -> None:

@@ -157,7 +157,7 @@ class Suggest(Search[Account]):
             "surface": numbers.surface,
             "joined levels": levels.joined_levels,
             "dropped levels": levels.lost_levels,
-            "pruning": numbers.prune,
+            "pruning": numbers.shorten,
             "score": numbers.additive_score,
             "last pruning": numbers.prune_all,
         }.items():

@@ -31,7 +31,7 @@ _MOST_SPLITS = 3  # such columns in one table
 _MOST_NUMBERS = 60
 _FEW_NUMBERS = 3  # a table with no more is long: a category says what each number measures
 _MOST_DEEPENED = 8
-_MOST_COLUMNS = 32
+_MOST_COLUMNS = 24
 _LARGE_TABLE = 200_000  # rows
 _RECENT = 0.1  # the latest share of a table's rows
 
@@ -154,7 +154,7 @@ class SideTable:
 
     def _make(self, verb: str, columns: list[str] | None, gap: Gap, settings: dict[str, Any]) -> list[Candidate]:
         join = self.join
-        time = join.times and (join.times[0] if len(set(join.times)) == 1 else join.times) or False
+        time = join.times[0] if join.times and len(set(join.times)) == 1 else join.times or False
         shared = {"table": self.name, "name": self.name, "time": time, "complete": join.complete}
         return self.selection.workshop.make(verb, columns=columns, gap=gap, **shared, **settings)
 
