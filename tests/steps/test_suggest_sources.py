@@ -131,7 +131,7 @@ def tables(kind="polars"):
 
 
 def test_tables_give_columns_and_statistics_of_earlier_rows(kind, tmp_path):
-    frame, orders, people, sums = shop()
+    frame, _, _, sums = shop()
     result = as_kind(kind, frame).tf.suggest("y", tables=tables(kind), exclude="customer", top=6)
     recipe = result.tf.recipe()
     described = ", ".join(recipe.describe()["outputs"])
@@ -156,7 +156,7 @@ def test_a_table_does_not_hand_over_the_target():
     ("settings", "message"),
     [
         ({"gap": "soon"}, "not a duration"),
-        ({"gap": 3}, "must be a duration"),
+        ({"gap": 3}, "Pass a duration"),
         ({"gap": "1d", "time": False}, "time=False"),
         ({"gap": "1d", "exclude": "date"}, "Pass time="),
         ({"gap": {"y": "1d"}}, "one duration"),
@@ -210,6 +210,23 @@ def test_held_out_rows_get_what_the_step_gives_new_rows(monkeypatch):
     recipe = Recipe().target_encode("city", target="y")
     wanted = pl.concat([recipe.fit_transform(frame[train]), recipe.transform(frame[test])])["city_target_from_y"]
     assert seen[0].values("city_target_from_y", 1).x == pytest.approx(wanted.to_numpy(), rel=1e-6, nan_ok=True)
+
+
+def test_counts_are_judged_per_unit_of_exposure():
+    rng = np.random.default_rng(0)
+    a, b, years = *rng.normal(size=(2, 1500)), rng.uniform(0.2, 5, 1500)
+    frame = pl.DataFrame({"a": a, "b": b, "years": years, "y": rng.poisson(10 * years * np.exp(np.tanh(2 * a * b)))})
+    result = frame.tf.roles(target="y", exposure="years").tf.suggest()
+    assert {"a_mul_b", "b_mul_a"} & set(result.columns)
+    assert not any("years" in name for name in result.tf.recipe().search_report()["add"])
+
+
+def test_a_category_of_many_levels_that_matters_is_not_lost():
+    rng = np.random.default_rng(0)
+    team = rng.integers(0, 150, 1500)
+    y = rng.normal(size=150)[team] + rng.standard_t(3, 1500)
+    frame = pl.DataFrame({"team": team.astype(str), "x": rng.normal(size=1500), "y": y})
+    assert any(name.startswith("team") for name in frame.tf.suggest("y").columns)
 
 
 def test_the_report_agrees_with_the_result_and_is_saved(tmp_path):

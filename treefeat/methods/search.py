@@ -28,6 +28,7 @@ class SearchMethods(Chainable[Result]):
         task: Task = None,
         positive: Any = None,
         weight: Hashable = None,
+        exposure: Hashable = None,
         seed: int = 0,
     ) -> Result:
         """Search the other steps, and take those that help on held-out rows. There may be none.

@@ -23,6 +23,7 @@ _MOST_COUNTED = 12
 _MOST_COEFFICIENTS = 1_000
 _MOST_DIFFERENCES = 5
 _FEW_FEATURES = 12
+_NOT_COMBINED = ("periodic", "cross", "breakpoint")
 _PIECES = (1, 6)
 _WORST_SCORE_ERROR = 1.3  # beyond this multiple of the model's squared error, a score misleads the trees
 
@@ -61,7 +62,7 @@ def combinations_of(selection: Selection) -> None:
 def _combinations(selection: Selection) -> bool:
     """Arithmetic, counts of a value, and statistics of a group: those that sort the model's errors best."""
     workshop, columns, screen = selection.workshop, selection.columns, selection.screen(early=True)
-    numbers = {n: share for n, share in selection.numbers().items() if workshop.verb((n,)) not in ("periodic", "cross")}
+    numbers = {n: share for n, share in selection.numbers().items() if workshop.verb((n,)) not in _NOT_COMBINED}
     groupings = [name for name in selection.categories() if columns.distinct(name) >= 4][:_MOST_GROUPINGS]
     repeated = [n for n in _measurements(selection)[:_MOST_COUNTED] if columns.distinct(n) < 0.9 * columns.frame.height]
     counted = [*groupings, *filter(columns.countable, repeated)]
@@ -147,7 +148,7 @@ def prune(selection: Selection) -> None:
 
 
 def shorten(selection: Selection) -> None:
-    """Features that stand in for each other all seem to earn something. Do without the weakest third, while it is free."""
+    """Features that stand in for each other all seem to earn something, so the weakest third is tried too."""
     prune(selection)
     while True:
         worth = selection.trials.worth(selection.features)

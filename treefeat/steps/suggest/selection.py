@@ -50,7 +50,8 @@ class Selection:
         """What a step makes from the target."""
         if self.workshop.target.n_classes > MOST_CLASSES and verb != "breakpoint":
             return []
-        return self.workshop.make(verb, **settings, **self.learning)
+        learning = {key: value for key, value in self.learning.items() if value is not None}
+        return self.workshop.make(verb, **settings, **learning)
 
     @property
     def usage(self) -> dict[Candidate, float]:

@@ -49,6 +49,7 @@ class Suggest(Search[Account]):
     keep: NameSet
     time_budget: Seconds | None
     country: str | None
+    exposure: Name | None
 
     def check(self) -> None:
         if self.target in self._roles:
@@ -96,7 +97,7 @@ class Suggest(Search[Account]):
         return [name for name in (*super().choose(offer), *tags) if name != self.groups]
 
     def consults(self, offer: Offer, columns: Sequence[str]) -> list[str]:
-        matched = [ours for join in self._joins(offer.frame, self.time) for ours, _ in join.matched]
+        matched = [ours for join in self._joins(offer.frame, self.time or offer.roles.time) for ours, _ in join.matched]
         if self.target in matched:
             raise TreefeatError(f"a table is matched by the target {quote(self.target)}, which gives the answer away.")
         return [*self._roles, *matched]
@@ -113,11 +114,12 @@ class Suggest(Search[Account]):
             data.note(f"needs a feature and {LEAST_ROWS} rows with a target to judge by, so changed nothing.")
             return {"trials": []}, []
         workshop = Workshop(rows, data, self.groups)
-        learning = {key: getattr(self, key) for key in ("target", "task", "positive", "weight", "seed")}
+        learning = {key: getattr(self, key) for key in ("target", "task", "positive", "weight", "exposure", "seed")}
         selection = Selection(workshop, data.columns, {*self.keep, *data.context.protected}, self.top, learning)
         selection.stage = "folds"
         selection.note(f"{rows.frame.height:,} rows in {len(rows.problem.folds)} folds: {rows.described}")
-        tables = self._joins(data.frame, rows.clock and rows.clock.name in data.types and rows.clock.name)
+        clock = rows.clock.name if rows.clock and rows.clock.name in data.types else data.roles.time
+        tables = self._joins(data.frame, clock)
         for name, stage in progress(list(self._stages(selection, tables)), "suggest"):
             selection.stage = name
             if monotonic() > deadline:

@@ -46,6 +46,7 @@ class Workshop:
         self.tables: dict[str, Table] = {}
         self.refusals: list[str] = []
         self._context = Context(quiet=True, target=data.target, roles=Roles(groups=groups))
+        self._weighed_by = data.weighed_by
         self._taken = {name.lower() for name in data.frame.names}
         self._fixed: dict[str, pl.Series] = {name: rows.frame.series(name) for name in rows.frame.names}
         self._learned: dict[tuple[str, int], pl.Series] = {}
@@ -156,7 +157,7 @@ class Workshop:
     def _run(self, step: Step, fold: int | None) -> PolarsFrame:
         """The step's new columns: for all rows, or for a fold's."""
         read = list(step.named())
-        roles = [step.target, step.weight, self._context.roles.groups] if step.target is not None else []
+        roles = [step.target, *self._weighed_by, self._context.roles.groups] if step.target is not None else []
         frame = PolarsFrame(pl.DataFrame({n: self._series(n, fold) for n in [*read, *roles] if n is not None}))
         cut = frame.height if fold is None else len(self.folds[fold].train)
         fitted, train = fit_step(step, PolarsFrame(frame.native[:cut]), context=self._context)
