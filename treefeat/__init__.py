@@ -18,6 +18,6 @@ __all__ = [
     "tf",
     "types",
 ]
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 register()
