@@ -116,6 +116,7 @@ def test_native_calls_in_the_chain_lose_no_column_of_the_card():
     assert renamed[SCORE].tolist() == pytest.approx(expected)
     assert set(renamed.tf.points_table()["column"]) == set(INPUTS)
     assert renamed.tf.monitor(credit(), summary=True)["psi"].max() < 1e-9
+    assert woe.rename(columns={"Status": "y"}).tf.scorecard("y")["score_from_y"].tolist() == pytest.approx(expected)
     young = woe[woe["Age"] < 40].tf.scorecard("Status")
     assert young.tf.check_range(credit())["column"].tolist().count(SCORE) == 1
 

@@ -15,6 +15,7 @@ from treefeat.algorithms.logistic import logistic_regression
 from treefeat.core.data import SAMPLE_ROWS, Data, Offer, Sample
 from treefeat.core.settings import Amount, Name, Positive, Whole
 from treefeat.core.step import Description, Feature, FittedStep, Read, Step
+from treefeat.driver.lineage import names_through, original_name
 from treefeat.errors import TreefeatError, listing, quote
 from treefeat.frames.plan import Expr, Plan
 from treefeat.frames.types import FLOAT, INTEGER, NUMBERS, ColumnType
@@ -79,7 +80,8 @@ class Scorecard(Step[Card]):
 
     def following(self, earlier: Sequence[FittedStep]) -> Self:
         """What `discretize` was told of the target holds here too."""
-        binned = [each for each in binned_columns(earlier) if each.is_woe and each.fitted.step.target == self.target]
+        aliases = names_through(earlier, original_name(earlier, self.target)) if self.target else []
+        binned = [each for each in binned_columns(earlier) if each.is_woe and each.fitted.step.target in aliases]
         told: dict[str, Any] = {
             setting: value
             for each in binned
