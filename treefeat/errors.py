@@ -74,11 +74,6 @@ def check_choice(setting: str, value: object, choices: Iterable[object]) -> None
         raise TreefeatError(f"{setting}={quote(value)} is not one of {listing(map(quote, choices), 20)}.")
 
 
-def check_count(setting: str, value: object, least: int = 1) -> None:
-    if isinstance(value, bool) or not isinstance(value, int) or value < least:
-        raise TreefeatError(f"{setting}={quote(value)} is not a whole number of at least {least}.")
-
-
 def check_limit(found: int, what: str, setting: str, limit: int, way_out: str) -> None:
     if found > limit:
         raise TreefeatError(f"{found:,} {what}, above the limit of {limit:,}. {way_out}, or raise {setting}=.")

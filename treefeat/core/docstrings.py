@@ -34,6 +34,11 @@ SHARED = {
     "groups": ("name, optional", "A column whose rows belong together, so that no fold splits them."),
     "seed": ("int", "Fixes whatever is drawn at random."),
     "format": ("str, optional", 'How dates that are held as text are written, such as "%d/%m/%Y". The default is ISO.'),
+    "ax": ("matplotlib Axes, optional", "Where to draw. The default is a new figure."),
+    "options": (
+        "keywords",
+        "The options of `evaluate` for the folds and the target, such as `cv`, `time`, `groups` and `positive`.",
+    ),
     "max_columns": ("int", "The most new columns that the step may make. More is an error."),
     "max_levels": ("int", "The most levels, bins or combinations that one column may have. More is an error."),
     "max_cells": ("int", "The most rows times new columns that the step may make in memory. More is an error."),

@@ -42,10 +42,10 @@ class Plots:
     def _drawing(self, method: str, ax: Any) -> Iterator[tuple[Frame, History]]:
         with blame(f"plot.{method}"):
             try:
-                from matplotlib.axes import Axes
+                import matplotlib.axes
             except ImportError:
                 raise TreefeatError('plots need matplotlib. Install the plot extra: "treefeat[plot]".') from None
-            if not isinstance(ax, Axes | None):
+            if not isinstance(ax, matplotlib.axes.Axes | None):
                 raise TreefeatError(f"ax= takes one matplotlib Axes, but got {type(ax).__name__}.")
             yield open_frame(self._native)
 
@@ -69,8 +69,6 @@ class Plots:
             The feature. A skewed one gets a logarithmic axis.
         max_rows : int
             The most rows to read.
-        ax : matplotlib Axes, optional
-            Where to draw. The default is a new figure.
         """
         with self._drawing("target", ax) as (frame, history):
             from treefeat.reports import feature_plots
@@ -88,8 +86,6 @@ class Plots:
         ----------
         column : name or list of names, optional
             The columns to draw, as they were named to `discretize`. The default is a grid of all of them.
-        ax : matplotlib Axes, optional
-            Where to draw. The default is a new figure.
         """
         with self._drawing("bins", ax) as (_, history):
             from treefeat.reports import bin_plots
@@ -126,10 +122,6 @@ class Plots:
             The metrics, as in `evaluate`.
         by_step : bool
             Whether to score the chain after each of its steps.
-        ax : matplotlib Axes, optional
-            Where to draw. The default is a new figure.
-        options
-            The options of `evaluate` for the folds and the target, such as `cv`, `time`, `groups` and `positive`.
         """
         with self._drawing("evaluation", ax) as (frame, history):
             from treefeat.reports import score_plots
@@ -170,10 +162,6 @@ class Plots:
             How alike columns must be to form a group.
         repeats : int
             How often each group is shuffled in each fold.
-        ax : matplotlib Axes, optional
-            Where to draw. The default is a new figure.
-        options
-            The options of `evaluate` for the folds and the target, such as `cv`, `time`, `groups` and `positive`.
         """
         with self._drawing("importance", ax) as (frame, history):
             from treefeat.reports import score_plots
@@ -202,10 +190,6 @@ class Plots:
             Further feature sets by name, as in `evaluate`.
         model : estimator, optional
             The model to fit in each fold, as in `evaluate`.
-        ax : matplotlib Axes, optional
-            Where to draw. The default is a new figure.
-        options
-            The options of `evaluate` for the folds and the target, such as `cv`, `time`, `groups` and `positive`.
         """
         with self._drawing("roc", ax) as (_, history):
             from treefeat.reports import score_plots
@@ -232,10 +216,6 @@ class Plots:
             Further feature sets by name, as in `evaluate`.
         model : estimator, optional
             The model to fit in each fold, as in `evaluate`.
-        ax : matplotlib Axes, optional
-            Where to draw. The default is a new figure.
-        options
-            The options of `evaluate` for the folds and the target, such as `cv`, `time`, `groups` and `positive`.
         """
         with self._drawing("calibration", ax) as (_, history):
             from treefeat.reports import score_plots
