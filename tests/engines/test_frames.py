@@ -134,19 +134,23 @@ class TestSparkConnect:
         check_piped_rows(connect)
 
     def test_a_chain_of_forty_steps(self, connect):
-        """Each reads what the one before made."""
-        data = pl.DataFrame({"id": range(6), "x": [0.5, None, 2.0, 3.5, 8.0, 1.0], "a {b}": ["{c}", "d", None] * 2})
+        data = pl.DataFrame({"id": range(4), "x": [0.5, None, 8.0, 30.0], "a {b}": ["{c}", "d", None, "d"]})
 
         def chain(frame):
-            frame, name = tf(tf(frame).fill_na("a {b}", "{e}")).onehot("a {b}"), "x"
-            for _ in range(38):
-                frame = tf(frame).rescale(name, method="sqrt", standardize=False, drop=True)
-                name += "_sqrt"
+            for at in range(38):
+                frame = tf(frame).breakpoint("x", at=at)
+                frame = tf(tf(frame).fill_na("a {b}", "{e}")).onehot("a {b}") if at == 5 else frame
             return frame
 
         features = chain(connect.frame(data))
+        assert len(tf(features).recipe().steps) == 40
         assert_same_rows(connect.collect(features), chain(data), "id")
-        assert_same_rows(connect.collect(tf(features).recipe().transform(connect.frame(data))), chain(data), "id")
+
+    def test_replay_of_forty_steps_that_each_read_the_one_before(self, connect):
+        recipe, data = Recipe(), pl.DataFrame({"id": range(3), "x": [0.5, None, 1e300]})
+        for at in range(40):
+            recipe = recipe.rescale("x" + "_sqrt" * at, method="sqrt", standardize=False, drop=True)
+        assert_same_rows(connect.collect(recipe.fit(data).transform(connect.frame(data))), recipe.transform(data), "id")
 
 
 @pytest.mark.parametrize("levels", [2, 20])

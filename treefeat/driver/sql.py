@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Collection, Iterable, Sequence
 
-from treefeat.core.step import FittedStep, FrameStep, Step, flatten
+from treefeat.core.step import FittedStep, FrameStep, Step, TableStep, flatten
 from treefeat.driver.columns import needed_columns, put_steps
 from treefeat.driver.lineage import original_name
 from treefeat.errors import TreefeatError, blame, check_choice, listing, quote
@@ -53,7 +53,11 @@ def as_sql(
     if lacking := [name for name in absent if needs.get(name)]:
         raise TreefeatError(f"exclude= holds {listing(map(quote, lacking))}, which the recipe reads. Keep it in.")
     skipped = {name for name in (*roles, *absent) if not needs.get(name)}
+    # New rows extend a past if they hold its column. Only DuckDB can read one that may not be there.
+    looked_back = {name for each in steps if isinstance(each.step, TableStep) for name in each.step.from_past()}
+    looked_back -= {*absent, *(n for each in steps if not isinstance(each.step, TableStep) for n in each.inputs)}
+    unread = skipped - (looked_back if dialect == "duckdb" else looked_back.intersection(kept))
     trained = {name: type for fitted in reversed(steps) for name, type in fitted.inputs.items()}
-    plan = TablePlan({name: trained[name] for name in needs if name not in skipped}, DIALECTS[dialect])
+    plan = TablePlan({name: trained[name] for name in needs if name not in unread}, DIALECTS[dialect])
     before = [*(name for name in kept if name not in columns), *columns]
     return plan.statement(table, before, put_steps(plan, steps, before), skipped.difference(kept))
