@@ -89,9 +89,8 @@ def range_check(frame):
 
 
 def only_x0_outside(report):
-    return [name for name, verdict in zip(report["column"], report["verdict"], strict=True) if verdict != "ok"] == [
-        "x0"
-    ]
+    verdicts = zip(report["column"], report["verdict"], strict=True)
+    return [name for name, verdict in verdicts if verdict == "outside"] == ["x0"]
 
 
 def optimal_bins(frame):

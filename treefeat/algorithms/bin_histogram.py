@@ -116,7 +116,7 @@ def _sort_regression(x: Floats, y: Floats, weights: Floats | None) -> SortedRows
     run, order = _sort_with_order(x)
     # One buffer serves every stage: fresh memory costs more than the arithmetic.
     totals = np.zeros(len(y) + 1)
-    target = centre(y.take(order, out=totals[1:], mode="clip"))
+    target = centre(_take(y, order, totals[1:]))
     if weights is None:
         variance = np.einsum("i,i", target, target) / len(y)  # BLAS would fight our threads for cores
     else:
@@ -125,6 +125,13 @@ def _sort_regression(x: Floats, y: Floats, weights: Floats | None) -> SortedRows
         target *= weights
     target.cumsum(out=target)
     return SortedRows([run], [None if weights is None else running_total(weights)], totals, float(variance))
+
+
+def _take(values: Floats, order: Indices, out: Floats) -> Floats:
+    """On two cores, since reading in a random order is a fifth of a search, and mostly waits for memory."""
+    halves = np.array_split(order, 2), np.array_split(out, 2)
+    map_columns(lambda rows, part: values.take(rows, out=part, mode="clip"), *halves, rows=len(order) // 4)
+    return out
 
 
 def _select(values: Floats, mask: NDArray[np.bool_]) -> Floats:
@@ -161,7 +168,7 @@ def _sort_with_order(x: Floats) -> tuple[Floats, Indices]:
     keys.sort()
     bits &= low_bits
     order = bits.astype(np.intp, copy=False)
-    values = x.take(order)
+    values = _take(x, order, np.empty(len(x)))
     _finish_sort(values, order)
     return _clip_infinities(values), order
 

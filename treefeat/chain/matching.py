@@ -13,7 +13,8 @@ from numpy.typing import NDArray
 
 from treefeat.algorithms.arrays import Indices
 from treefeat.frames.frame import EagerFrame
-from treefeat.frames.pandas_frame import _SHARING_IS_SAFE, PandasFrame
+from treefeat.frames.pandas_blocks import SHARING_IS_SAFE
+from treefeat.frames.pandas_frame import PandasFrame
 
 _SPOT_CHECKS = 1_000
 
@@ -100,7 +101,7 @@ def match_pandas(
         return Match(np.arange(len(old)))
     if labels.is_unique and labels.nlevels == new_labels.nlevels:
         # A call that chose rows by itself changed no value, and copy-on-write shows that nothing else did.
-        chose = _SHARING_IS_SAFE and by_index and not (in_place or renumbered or labels.equals(new_labels))
+        chose = SHARING_IS_SAFE and by_index and not (in_place or renumbered or labels.equals(new_labels))
         with suppress(TypeError, ValueError, pd.errors.InvalidIndexError):  # labels of another kind
             if holds(match := Match(labels.get_indexer(new_labels)), len(new) // _SPOT_CHECKS + 1 if chose else 1):
                 return match

@@ -170,14 +170,10 @@ class Data(Statistics):
     @cached_property
     def center(self) -> float:
         """Close to a regression target's mean. Sums around it keep their precision."""
-        return self.summary([self.y.mean()])[0] or 0.0
-
-    def target_sums(self, key: Expr, *, squares: bool = False) -> TargetSums:
-        """The target, summed over the rows of each value of `key`."""
-        return self.target_sums_by([key], squares=squares)[0]
+        return self.describe({"y": self.y}, ["mean"])["y"][0] or 0.0
 
     def target_sums_by(self, keys: Sequence[Expr], *, squares: bool = False) -> list[TargetSums]:
-        """`target_sums` for each of several keys, asked of the engine together."""
+        """For each key, the target summed over the rows of each of its values."""
         y, n_classes, weighted = self.y, self.target.n_classes, bool(self.weighed_by)
         stats = {"count": self.plan.count(), "sum0": self.w.sum() if weighted else y.count()}
         if n_classes == 2:  # the second class's weight is the sum of y

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Any, ClassVar, Generic, NamedTuple, Self
 
 from typing_extensions import TypeVar
@@ -336,6 +337,13 @@ class FittedStep(Generic[L]):
         """The step as it was asked for, to be fitted again on other rows."""
         return self.asked or self.step
 
+    @cached_property
+    def bears_on_roles(self) -> bool:
+        """Most steps do not, and each step of a long chain looks back at all the others."""
+        step = self.step
+        declares = type(step).declares is not Step.declares
+        return declares or step.predicts or step.target is not None or bool(step.renames())
+
 
 @dataclass(frozen=True, eq=False)
 class Fitted:
@@ -365,7 +373,7 @@ def flatten(steps: Sequence[FittedStep]) -> list[FittedStep]:
 def targets_after(steps: Sequence[FittedStep]) -> list[str]:
     """The targets that the steps were told of, under the names that they have after them."""
     targets: set[str] = set()
-    for fitted in steps:
+    for fitted in [each for each in steps if each.bears_on_roles]:
         if renames := fitted.step.renames():
             targets = {renames.get(name, name) for name in targets}
         elif fitted.step.target is not None:
@@ -374,7 +382,7 @@ def targets_after(steps: Sequence[FittedStep]) -> list[str]:
 
 
 def roles_after(steps: Sequence[FittedStep], roles: Roles = NO_ROLES) -> Roles:
-    for fitted in steps:
+    for fitted in [each for each in steps if each.bears_on_roles]:
         roles = fitted.step.declares(roles)
         if fitted.step.predicts:  # on the training rows, its outputs have seen their targets
             roles = replace(roles, exclude=(*roles.exclude, *fitted.outputs))

@@ -41,7 +41,8 @@ class MemoryPlan(PolarsPlan):
         return column
 
     def stage(self, slots: Mapping[str, pl.Expr]) -> list[list[pl.Expr]]:
-        tests = [pl.when(x.is_finite()).then(x) for x in map(self.column, filter(self._unfinished.__contains__, slots))]
+        columns = [self.column(slot) for slot in slots if slot in self._unfinished]
+        tests = [self.when(x.is_finite(), x) for x in columns]
         return [*super().stage(slots), tests] if tests else super().stage(slots)
 
     def put(self, name: str, expr: pl.Expr, type: ColumnType) -> None:
@@ -63,11 +64,11 @@ class MemoryPlan(PolarsPlan):
         """Whether these columns are the results of the plan's only `whole`, as they are."""
         if len(self.wholes) != 1 or len(made) != len(names := self.wholes[0][2]) or any(map(self.is_unchecked, made)):
             return False
-        exprs = (self._placed(self.made[name]) for name in made)
+        exprs = (self._expr_in(self.made[name]) for name in made)
         return all(expr.meta.eq(pl.col(name)) for expr, name in zip(exprs, names, strict=True))
 
     def _result(self, name: str) -> pl.Expr:
-        return self._placed(self.made[name]) if self.is_unchecked(name) else super()._result(name)
+        return self._expr_in(self.made[name]) if self.is_unchecked(name) else super()._result(name)
 
     def canonical(self, stored: pl.Expr, type: ColumnType) -> pl.Expr:
         if type.kind == "float":

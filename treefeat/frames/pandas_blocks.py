@@ -87,5 +87,6 @@ def frame_of(blocks: Sequence[Block], columns: pd.Index, like: pd.DataFrame) -> 
 
 
 def copied(frame: pd.DataFrame) -> pd.DataFrame:
-    """As `copy`, which before pandas 3 copies each column thrice in order to join the blocks."""
-    return frame_of(own_blocks(frame), frame.columns.view(), frame)
+    """A plain frame of the same data. Before pandas 3, `copy` copies each column thrice in order to join the blocks."""
+    data = BlockManager(tuple(own_blocks(frame)), [axis.view() for axis in frame._mgr.axes], verify_integrity=False)
+    return pd.DataFrame._from_mgr(data, data.axes)

@@ -27,6 +27,7 @@ from treefeat.frames.plan import Plan
 from treefeat.frames.polars_frames import MemoryFrame
 from treefeat.frames.types import FLOAT, NUMBERS, ColumnType
 
+
 _SHARING_IS_SAFE = SHARING_IS_SAFE
 
 
@@ -118,7 +119,7 @@ class PandasFrame(MemoryFrame):
         return type(self)(self.native.take(positions))
 
     def with_column(self, name: str, values: Any) -> Self:
-        result = self.snapshot().native
+        result = self.native.copy(deep=not SHARING_IS_SAFE)
         values = values.to_pandas(date_as_object=True) if isinstance(values, pl.Series) else pd.Series(values)
         column = pd.DataFrame({name: values.array}, result.index)
         if name in self:
@@ -127,7 +128,8 @@ class PandasFrame(MemoryFrame):
         return type(self)(pd.concat([result, column], axis=1))
 
     def snapshot(self) -> Self:
-        copy = type(self)(blocks.copied(self.native), self.labels)
+        native = blocks.frame_of(blocks.own_blocks(self.native), self.native.columns.view(), self.native)
+        copy = type(self)(native, self.labels)
         copy._taken_from = self._parts() if SHARING_IS_SAFE else []
         return copy
 

@@ -93,7 +93,7 @@ class Plan(ABC):
         self._depths[slot] = depth
         return slot
 
-    def _placed(self, slot: str) -> Expr:
+    def _expr_in(self, slot: str) -> Expr:
         return self.stages[self._depths[slot]][slot]
 
     def live_stages(self, wanted: Iterable[Expr]) -> list[dict[str, Expr]]:
@@ -108,7 +108,7 @@ class Plan(ABC):
                 waiting += self._roots[slot]
         stages: dict[int, dict[str, Expr]] = {}
         for slot in sorted(live, key=lambda slot: (self._depths[slot], len(slot), slot)):
-            stages.setdefault(self._depths[slot], {})[slot] = self._placed(slot)
+            stages.setdefault(self._depths[slot], {})[slot] = self._expr_in(slot)
         return list(stages.values())
 
     def stored(self, name: str) -> Expr:

@@ -156,7 +156,8 @@ class MemoryFrame(EagerFrame):
         return (x.alias("level").value_counts().to_dict(as_series=False) for x in self._columns(plan, exprs))
 
     def describe(self, plan: Plan, exprs: Sequence[pl.Expr], stats: Sequence[str]) -> list[Sequence[Any]]:
-        if not self.few_rows:
+        assert isinstance(plan, PolarsPlan)
+        if not self.few_rows and None in plan.source_names(exprs):  # streaming holds none of them whole
             return super().describe(plan, exprs, stats)
         columns = self._columns(plan, exprs)
         return [_of_each(columns, stat) for stat in stats]

@@ -83,7 +83,7 @@ class PolarsPlan(Plan):
         if name not in self.made:
             return literal_column(name)
         slot = self.made[name]
-        return self.column(slot) if slot in self._read else self._placed(slot)  # what nothing reads needs no stage
+        return self.column(slot) if slot in self._read else self._expr_in(slot)  # what nothing reads needs no stage
 
     @cached_property
     def _read(self) -> set[str]:

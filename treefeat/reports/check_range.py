@@ -125,8 +125,7 @@ def _counts(bins: Floats, size: int) -> Floats:
 
 
 def _numbers(train: Data, before: Sample, after: Sample, names: Sequence[str]) -> Iterator[tuple[str, _Comparison]]:
-    ends = iter(train.summary([end for x in (train.column(n).number for n in names) for end in (x.min(), x.max())]))
-    ranges = {name: (next(ends), next(ends)) for name in names}
+    ranges = train.describe({name: train.column(name).number for name in names}, ["min", "max"])
 
     def in_bins(ordered: Floats, edges: list[float]) -> Floats:
         """NaN sorts last, and has the last bin."""

@@ -8,7 +8,7 @@ from typing import Any, Literal, TypedDict
 import numpy as np
 
 from treefeat.algorithms.arrays import Floats
-from treefeat.core.data import Data, Offer
+from treefeat.core.data import Data, Offer, TargetSums
 from treefeat.core.limits import check_cells, check_levels
 from treefeat.core.settings import Amount, Count, Name, Several
 from treefeat.core.step import ColumnStep, Feature, Read
@@ -20,6 +20,7 @@ from treefeat.frames.types import FLOAT, ColumnType
 from treefeat.steps.shared.out_of_fold import OutOfFold, groups_of, outcomes
 
 _SMOOTHING_ROWS = (1.0, 1000.0)  # the least and the most that "auto" chooses
+_BATCH = 16  # columns summed together: enough for every core, and few enough to refuse one of ids in good time
 _CELLS_PER_MEAN = 40  # summed, listed and saved, a mean takes the memory of so many numbers in a frame
 
 Encoding = TypedDict(
@@ -52,7 +53,12 @@ class TargetEncode(ColumnStep[Means]):
             check_cells(
                 self, data.frame.height if isinstance(data.frame, EagerFrame) else 0, classes * len(data.columns)
             )
-        return super().fit(data)
+        learned: dict[str, Means] = {}
+        for start in range(0, len(data.columns), _BATCH):
+            names = data.columns[start : start + _BATCH]
+            found = data.target_sums_by([data.column(name).values for name in names], squares=True)
+            learned |= {name: self._means(data, name, each) for name, each in zip(names, found, strict=True)}
+        return learned
 
     def _check_means(self, name: str, levels: int, classes: int) -> None:
         if levels * classes * _CELLS_PER_MEAN > self.max_cells:
@@ -62,8 +68,8 @@ class TargetEncode(ColumnStep[Means]):
                 "levels or classes, use count_encode, or raise max_cells=."
             )
 
-    def fit_column(self, data: Data, name: str) -> Means:
-        keys, _, sums = data.target_sums(data.column(name).values, squares=True)
+    def _means(self, data: Data, name: str, found: TargetSums) -> Means:
+        keys, _, sums = found
         check_levels(name, len(keys), self.max_levels)
         data.note_spellings(name, keys)
         weights = sums.sum(axis=1) if data.target.classes else sums[:, 0]
