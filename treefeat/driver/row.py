@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
+from treefeat.core.registry import is_own
 from treefeat.core.step import Feature, FittedStep, FrameStep, Read, Step, flatten
 from treefeat.driver.columns import needed_columns
 from treefeat.driver.replay import Replay
@@ -70,6 +71,7 @@ class RowReplay:
         steps = [_planned(fitted) for fitted in flatten(steps)]
         self._planned = Replay(steps, order)
         self._plain = not any(_calls_users_code(fitted.step) for fitted in steps)
+        self._has_own_step = any(is_own(fitted.step) for fitted in steps)
         self._needs = needed_columns(steps)
         trained = {name: type for fitted in reversed(steps) for name, type in fitted.inputs.items()}
         self._floats = {name for name in self._needs if trained[name].kind == "float"}
@@ -126,4 +128,6 @@ class RowReplay:
         except TreefeatError:
             raise
         except Exception:  # a user's step may do anything that polars can; if it is at fault, a frame fails too
-            return None
+            if self._has_own_step:
+                return None
+            raise

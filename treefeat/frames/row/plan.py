@@ -79,7 +79,7 @@ class RowPlan(Plan):
         self._objects: dict[str, Any] = {}
         self._numbers = itertools.count()
         self._slots: dict[str, Py] = {}
-        self._placed: dict[tuple[str, ColumnType], str] = {}
+        self._slot_by_source: dict[tuple[str, ColumnType], str] = {}
         self._cells = {name: f"cell{number}" for number, name in enumerate(types)}
         widened = set(whole_as_float)
         self._reading = [line for name in types for line in self._read(name, name in widened)]
@@ -215,10 +215,10 @@ class RowPlan(Plan):
     def _place(self, expr: Any, note: str = "") -> str:
         """Equal source is computed once."""
         key = expr.guarded(), expr.type
-        if key not in self._placed:
-            slot = self._placed[key] = super()._place(expr)
+        if key not in self._slot_by_source:
+            slot = self._slot_by_source[key] = super()._place(expr)
             self._slots[slot] = expr
-        return self._placed[key]
+        return self._slot_by_source[key]
 
     def column(self, slot: str) -> Any:
         expr = self._slots[slot]
