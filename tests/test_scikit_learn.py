@@ -48,6 +48,11 @@ def test_set_output(given, library, frame):
         assert columns(result)["0_mul_1"] == [2, None, 20, 48]
 
 
+def test_set_output_keeps_the_training_levels():
+    recipe = Recipe().categorize().set_output(transform="polars").fit(pd.DataFrame({"k": ["b", "a", "c"]}))
+    assert recipe.transform(pd.DataFrame({"k": ["c"]})).schema == {"k": pl.Enum(["a", "b", "c"])}
+
+
 @pytest.mark.parametrize("kind", ["pandas", "polars"])
 def test_sample_weight(kind):
     frame = as_kind(kind, {"k": ["a", "a", "b", "b"]})

@@ -24,7 +24,8 @@ def as_frame(given: Any, names: Sequence[str] | None = None) -> Any:
     array = np.asarray(given)
     if array.ndim != 2:
         raise TreefeatError(
-            f"got an array of {array.ndim} dimensions. Reshape your data to rows by columns, or pass a DataFrame."
+            f"got an array of {array.ndim} dimensions. Reshape your data to rows by columns, or pass a DataFrame. "
+            "To transform one row, pass a dict, such as `series.to_dict()`."
         )
     if array.dtype.kind == "c":
         raise TreefeatError("Complex data not supported. Pass the real and imaginary parts as columns.")
@@ -44,5 +45,7 @@ def as_frame(given: Any, names: Sequence[str] | None = None) -> Any:
 def in_library(frame: Frame, library: str) -> Frame:
     """A frame in memory as one of "pandas" or "polars". Any other frame, or library, leaves it as it is."""
     if library == "polars" and isinstance(frame, PandasFrame):
-        return PolarsFrame(pl.from_pandas(frame.native))
+        result = pl.from_pandas(frame.native)  # it forgets a category's levels, so batches would number them apart
+        levels = {name: frame.type(name).levels for name, dtype in result.schema.items() if dtype == pl.Categorical}
+        return PolarsFrame(result.cast({name: pl.Enum(each) for name, each in levels.items() if each is not None}))
     return PandasFrame(frame.native.to_pandas()) if library == "pandas" and isinstance(frame, PolarsFrame) else frame
