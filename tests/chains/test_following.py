@@ -184,10 +184,11 @@ def test_dates_reach_a_function_as_they_did_after_to_pandas():
     assert source.tf.apply(features.tf.recipe())["month"].to_list() == [5] * 120
 
 
-def test_a_function_whose_variable_has_moved_on_is_not_replayed():
-    features = start("pandas")
+def test_a_function_whose_object_has_changed_is_not_replayed():
+    features, wanted = start("pandas"), []
     for name in ("x", "n"):
-        features = features.assign(**{f"{name}2": lambda f: f[name] * 2})  # noqa: B023
+        wanted.append(name)
+        features = features.assign(**{f"{name}2": lambda f: f[wanted[-1]] * 2})
     assert features.tf.recipe().needs == ["x", "x2"]
 
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import inspect
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -18,6 +18,7 @@ from treefeat.core.names import distinct
 from treefeat.core.step import FittedStep, Output
 from treefeat.errors import listing, quote
 from treefeat.frames.frame import EagerFrame, Frame
+from treefeat.frames.function_copies import frozen
 from treefeat.frames.functions import stand_in
 from treefeat.frames.pandas_frame import PandasFrame
 from treefeat.frames.polars_frames import LazyFrame
@@ -31,7 +32,7 @@ IN_PLACE = "a change in place"
 
 # The calls that are followed, by name. A call that is not listed may happen to leave the training rows as they were,
 # as `fillna` does if there are no gaps, and still change new ones.
-_CONVERTS = {"collect", "lazy", "to_pandas", "from_pandas"}
+_CONVERTS = {"collect", "lazy", "to_pandas", "from_pandas", "__init__"}
 _RENAMES = {"rename", "add_prefix", "add_suffix", "set_axis"}
 _RELABELS = {*_RENAMES, "reset_index", "set_index", "rename_axis", "droplevel", "swaplevel", IN_PLACE}
 _CASTS = {"astype", "cast"}
@@ -63,6 +64,7 @@ class Call:
     how: str | None = None  # of a join
     learned: bool = False  # it also took a frame from a chain that had learned from a target
     label: str = ""  # for messages
+    overwritten: Collection[str] = ()  # in place, though perhaps with the values that they had
 
     def __post_init__(self) -> None:
         """Keep only the arguments that will be read, and as they are now."""
@@ -78,7 +80,7 @@ class Call:
 
 
 def _copied(argument: Any) -> Any:
-    return argument.copy() if type(argument) in (list, dict) else argument
+    return argument.copy() if type(argument) in (list, dict) else frozen(argument)
 
 
 def schema_after(call: Call, before: LazyFrame) -> Mapping[str, pl.DataType] | None:
@@ -91,7 +93,7 @@ def schema_after(call: Call, before: LazyFrame) -> Mapping[str, pl.DataType] | N
 
 
 class _Unfollowed(Exception):
-    """Its text says what the call did."""
+    """Its arguments say what the call did, and perhaps what to do instead."""
 
 
 def events_of(call: Call, before: Frame, after: Frame, known: Sequence[FittedStep]) -> list[Event]:
@@ -99,7 +101,7 @@ def events_of(call: Call, before: Frame, after: Frame, known: Sequence[FittedSte
     try:
         return list(_Reading(call, before, after, known).events())
     except _Unfollowed as did:
-        return [Lost(call.label, str(did), after)]
+        return [Lost(call.label, did.args[0], after, *did.args[1:])]
 
 
 @dataclass
@@ -111,6 +113,7 @@ class _Reading:
 
     def events(self) -> Iterator[Event]:
         name = self.call.name
+        self._not_replaced([each for each in self.call.overwritten if each in self.after])
         if renames := self._renames():
             yield Rename(names=renames).fitted_on(self.before)
             if name != IN_PLACE:
@@ -182,14 +185,20 @@ class _Reading:
         assert isinstance(self.before, PandasFrame)
         written = list(self.call.kwargs)
         if any(map(holds_values, self.call.kwargs.values())):
-            if changed := [name for name in written if name in self.before]:
-                raise _Unfollowed(f"replaced the values of {listing(map(quote, changed))}")
+            self._not_replaced(written)
             self._same_values(self.before.names)
             yield from self._columns()
         elif written:
             self._same_values([name for name in self.before.names if name not in written])
             yield self._computed(self.call.repeat, written)
             yield from self._columns(list(dict.fromkeys([*self.before.names, *written])))
+
+    def _not_replaced(self, written: Collection[str]) -> None:
+        """Values that leave the training rows as they were, as a clip may, would still change new ones."""
+        if replaced := [name for name in self.before.names if name in written]:
+            name = replaced[0]
+            assign = f"assign({name}=lambda f: ...)" if name.isidentifier() else "assign with a function"
+            raise _Unfollowed(f"replaced the values of {listing(map(quote, replaced))}", f"with {assign} or astype")
 
     def _expressions(self) -> Iterator[Event]:
         """`select` is `with_columns` and then a choice of columns, so that replay needs only what it reads."""

@@ -25,12 +25,13 @@ class Lost:
     call: str
     did: str  # completes a sentence that begins with the call
     frame: Frame  # after it
+    instead: str = "as a step (fill_na, or .tf.pipe with a function of each row)"
 
     def refusal(self) -> TreefeatError:
         return TreefeatError(
             f"{self.call} {self.did}, so the steps before it cannot be replayed or refitted. Do that before the "
-            "first step, or as a step (fill_na, or pipe with a function of each row). To start a new chain "
-            "without the earlier steps, put .tf.restart() after it."
+            f"first step, or {self.instead}. To start a new chain without the earlier steps, put .tf.restart() "
+            "after it."
         )
 
 
@@ -128,7 +129,7 @@ class Computed:
         try:
             if lazy:
                 check_row_by_row(function, self.before, self.after)
-            elif not (isinstance(self.before, PolarsFrame) and is_elementwise(function, self.before)):
+            elif not (isinstance(self.before, PolarsFrame) and _is_plain(function, self.before)):
                 run_trial(function, self.before.library, self.trial or self._trial())
         except (TreefeatError, pl.exceptions.PolarsError):
             if changed := [name for name in self.written if name not in self.fitted.outputs]:
@@ -137,6 +138,11 @@ class Computed:
             query = self.before if lazy else None
             return Ready(self.call, tuple(self.fitted.outputs), self.after, query, self.fitted).checked()
         return self.fitted
+
+
+def _is_plain(function: Any, frame: Frame) -> bool:
+    """A lambda inside an expression cannot be frozen, so it is tried in case its variables have changed."""
+    return not any("python_udf" in str(expr) for expr in function.args) and is_elementwise(function, frame)
 
 
 Settled = FittedStep | Rows | Collected | Ready | Lost

@@ -8,7 +8,8 @@ from __future__ import annotations
 import inspect
 import operator
 import weakref
-from dataclasses import dataclass
+from collections.abc import Iterable
+from dataclasses import dataclass, field
 from typing import Any
 
 import pandas as pd
@@ -69,6 +70,7 @@ class Record:
     snapshot: _Snapshot | None  # None after a call that is not followed
     state: History | tuple[Record, Call]
     notes: int = 0
+    overwritten: set[str] = field(default_factory=set)  # columns, since the snapshot
 
     def unread(self) -> tuple[list[tuple[Record, Record, Call]], History]:
         """The notes that lead here, the latest first, and the history that they start from."""
@@ -115,14 +117,15 @@ def _current(native: Any, *, sure: bool = False) -> Record:
     snapshot = record.snapshot
     if snapshot is None or snapshot.native is None or isinstance(native, pl.LazyFrame):
         return record
-    if snapshot.seems_current(native):
+    if not record.overwritten and snapshot.seems_current(native):
         trusted = not sure or (_SHARING_IS_SAFE and isinstance(native, pd.DataFrame))
         if trusted or snapshot.frame().same(wrap(native)):
             return record
     # pandas builds some results by changing a copy.
     builder = None if isinstance(record.state, History) else record.state[1].name
     label = f"{builder}, or {IN_PLACE} after it," if builder in ("eval", "reset_index", "set_index") else IN_PLACE
-    return _enter(native, Record(_Snapshot(native), (record, Call(IN_PLACE, label=label)), record.notes + 1))
+    call = Call(IN_PLACE, label=label, overwritten=record.overwritten)
+    return _enter(native, Record(_Snapshot(native), (record, call), record.notes + 1))
 
 
 def note_call(native: Any, call: Call, result: Any) -> None:
@@ -147,6 +150,10 @@ def note_change(native: Any) -> None:
     """Note that a polars frame may have changed in a way that leaves no other trace."""
     if snapshot := _RECORDS[id(native)].snapshot:
         snapshot.parts = []
+
+
+def note_overwriting(native: pd.DataFrame, labels: Iterable[Any]) -> None:
+    _RECORDS[id(native)].overwritten.update(map(str, labels))
 
 
 def has_learned(native: Any) -> bool:

@@ -10,19 +10,22 @@ import inspect
 import os
 import sys
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from functools import update_wrapper
 from types import FrameType, MethodType, ModuleType
 from typing import Any
 
+import numpy as np
 import pandas as pd
 import polars as pl
 from pandas.core.groupby.ops import FrameSplitter
+from pandas.core.indexing import _iLocIndexer
 from pandas.core.window.rolling import BaseWindow
 from polars.dataframe.group_by import DynamicGroupBy, GroupBy, RollingGroupBy
 from polars.lazyframe.group_by import LazyGroupBy
 
-from treefeat.chain.calls import FOLLOWED_IN_PANDAS, FOLLOWED_IN_POLARS, Call
-from treefeat.chain.history import _RECORDS, has_learned, note_call, note_change, note_loss
+from treefeat.chain.calls import FOLLOWED_IN_PANDAS, FOLLOWED_IN_POLARS, IN_PLACE, Call
+from treefeat.chain.history import _RECORDS, has_learned, note_call, note_change, note_loss, note_overwriting
 from treefeat.frames import HOSTS
 
 _GROUPS = (GroupBy, DynamicGroupBy, RollingGroupBy, LazyGroupBy)
@@ -42,6 +45,12 @@ def install() -> None:
     # pandas does not finalize what these two make.
     BaseWindow._apply_columnwise = _noting(BaseWindow._apply_columnwise, "a window function", pd, _note_window)
     FrameSplitter._chop = _noting(FrameSplitter._chop, "take", pd, _note_group)
+    # These write in place. Comparing values would miss a write that leaves the training rows as they were.
+    for host, name in (pd.DataFrame, "_iset_item_mgr"), (pd.DataFrame, "_update_inplace"):
+        setattr(host, name, _InChains(getattr(host, name), name, pd, _note_writing))
+    _iLocIndexer._setitem_with_indexer = _noting(_iLocIndexer._setitem_with_indexer, "iloc", pd, _note_writing)
+    for host, library in (pd.DataFrame, pd), (pl.DataFrame, pl), (pl.LazyFrame, pl):
+        host.__init__ = _constructing(host.__init__, library)
     for host in (pl.DataFrame, pl.LazyFrame, *_GROUPS):
         for name, method in list(vars(host).items()):
             if name in _TAKE_A_FRAME:
@@ -89,10 +98,28 @@ def _noting(function: Any, name: str, library: ModuleType, note: Note) -> Any:
         note(name, args, kwargs, result)
         return result
 
-    # Both libraries warn at the first caller whose file is not in their folder, which must stay the user's line.
+    return _as_part_of(library, noting, function)
+
+
+def _constructing(init: Any, library: ModuleType) -> Any:
+    def __init__(self: Any, data: Any = None, *args: Any, **kwargs: Any) -> None:
+        init(self, data, *args, **kwargs)
+        if id(data) in _RECORDS:
+            label = f"{'pd' if library is pd else 'pl'}.{type(self).__name__}(...)"
+            keeps_columns = isinstance(data, pd.DataFrame if library is pd else pd.DataFrame | pl.DataFrame)
+            if keeps_columns and not args and all(value is None for key, value in kwargs.items() if key != "copy"):
+                _follow(data, Call("__init__", label=label), self)
+            else:
+                note_loss(data, label, self)
+
+    return _as_part_of(library, __init__, init)
+
+
+def _as_part_of(library: ModuleType, hook: Any, function: Any) -> Any:
+    """Both libraries warn at the first caller whose file is not in their folder, which must stay the user's line."""
     folder = os.path.dirname(library.__file__ or "")
-    noting.__code__ = noting.__code__.replace(co_filename=os.path.join(folder, "<followed by treefeat>"))
-    return update_wrapper(noting, function)
+    hook.__code__ = hook.__code__.replace(co_filename=os.path.join(folder, "<followed by treefeat>"))
+    return update_wrapper(hook, function)
 
 
 def _follow(frame: Any, call: Call, result: Any) -> None:
@@ -147,6 +174,21 @@ def _note_group(name: str, args: tuple[Any, ...], kwargs: dict[str, Any], result
         _follow(args[1], Call(name, label="groupby"), result)
 
 
+def _note_writing(name: str, args: tuple[Any, ...], kwargs: dict[str, Any], result: Any) -> None:
+    frame = args[0].obj if name == "iloc" else args[0]
+    if id(frame) not in _RECORDS or (called := _pandas_call(sys._getframe(2))) is None:
+        return
+    if name == "_update_inplace":
+        if (entry := called.f_code.co_name) not in FOLLOWED_IN_PANDAS:
+            note_loss(frame, IN_PLACE if entry.startswith("_") else entry, frame)
+        return
+    places = args[1]
+    if name == "iloc":
+        places = places[1] if isinstance(places, tuple) and len(places) > 1 else slice(None)
+    with suppress(IndexError):  # pandas has a dict in place of a new column's position
+        note_overwriting(frame, frame.columns[places if isinstance(places, slice) else np.ravel(places)])
+
+
 def _finalizing(finalize: Any) -> Any:
     """pandas calls `__finalize__` on each frame that it makes from others."""
 
@@ -187,10 +229,16 @@ def _note_pandas(given: pd.DataFrame, result: pd.DataFrame) -> None:
         _follow(owner, Call(name, how=how, learned=has_learned(other)), result)
 
 
+def _is_in_pandas(caller: FrameType) -> bool:
+    return caller.f_globals.get("__name__", "").startswith("pandas.")
+
+
 def _pandas_call(caller: FrameType | None) -> FrameType | None:
     """The call by which the program entered pandas. None if that was treefeat's."""
     called = None
-    while caller and (module := caller.f_globals.get("__name__", "")).startswith("pandas."):
+    while caller and (module := caller.f_globals.get("__name__", "")).startswith(("pandas.", __name__)):
+        if module == __name__ and not (caller.f_back and _is_in_pandas(caller.f_back)):
+            break  # a wrapped method notes itself
         called = called if caller.f_code.co_name in ("wrapper", "pipe") and called else caller
         caller = caller.f_back
     return None if caller and module.startswith("treefeat.") else called

@@ -53,7 +53,23 @@ class History:
     def settled(self) -> tuple[Settled, ...]:
         """The events, after the user's functions have been tried. Each `Ready` is followed by its step."""
         events = [event.checked() if isinstance(event, Computed | Ready) else event for event in self.events]
+        self._mark_optional(events)
         return tuple(self._with_inputs(events) if any(isinstance(event, Ready) for event in events) else events)
+
+    def _mark_optional(self, events: list[Settled]) -> None:
+        """A call that only makes the target, or something to lag, reads columns that new rows do not have yet."""
+        targets = set(targets_after(self.known))  # under the names that they have at the call
+        dropped: set[str] = set()
+        for at in reversed(range(len(events))):
+            if not isinstance(fitted := events[at], FittedStep):
+                continue
+            if isinstance(call := self.events[at], Computed):
+                if all(name in targets or (name in dropped and name in fitted.outputs) for name in call.written):
+                    events[at] = replace(fitted, learned=fitted.learned | {"optional": True})
+            elif earlier := {new: old for old, new in fitted.step.renames().items()}:
+                targets, dropped = ({earlier.get(name, name) for name in names} for names in (targets, dropped))
+            else:
+                dropped.update(fitted.removed)
 
     def _with_inputs(self, events: Sequence[Settled]) -> Iterator[Settled]:
         """Replay is given ready columns at the start, though the chain got them on the way."""

@@ -12,7 +12,7 @@ from treefeat.chain.events import Ready, Rows
 from treefeat.chain.history import History
 from treefeat.core.data import Context
 from treefeat.core.names import is_marked
-from treefeat.core.step import FittedStep, Step, flatten
+from treefeat.core.step import FittedStep, Step, TableStep, flatten, roles_after
 from treefeat.driver.fitting import fit_step
 from treefeat.driver.lineage import FUNCTION, Lineage, names_through
 from treefeat.driver.replay import Replay
@@ -22,6 +22,8 @@ from treefeat.frames.frame import EagerFrame
 from treefeat.frames.function_trials import same_values
 from treefeat.frames.types import USABLE
 from treefeat.steps.pipe import Pipe
+
+_FEWEST_RANKS = 12  # fewer values could share their order by chance
 
 
 def check_leaks(history: History, target: str, hidden: Collection[str], *, every_step: bool = False) -> None:
@@ -82,6 +84,8 @@ class _Walk:
                 self.candidates.append(Candidate(name, frame.series(name), name in known))
 
     def step(self, fitted: FittedStep) -> None:
+        if isinstance(fitted.step, TableStep):
+            self._check_gaps(fitted.step)
         self.lineage.add(fitted)
         if (before := self.frame) is not None:
             self.frame = after = Replay([fitted])(before).collect()
@@ -93,6 +97,15 @@ class _Walk:
         if fitted.target or self.lineage.tainted:
             self.teacher = self.teacher or fitted.step.verb
         self.done.append(fitted)
+
+    def _check_gaps(self, step: TableStep) -> None:
+        """The gap of `roles` reaches only the target itself, since a step cannot tell what a function read."""
+        early = [name for name in step.from_past() if name in self.lineage.tainted and name not in step.scope().gaps]
+        if early and (gap := roles_after(self.done).gap):
+            raise TreefeatError(
+                f"{step.verb} reads the past of {quote(early[0])} without a gap, but that column comes from the "
+                f"target, which is known only after {quote(gap)}. Pass gap={quote(gap)} to {step.verb}."
+            )
 
     def _try(self, fitted: FittedStep, before: EagerFrame, after: EagerFrame) -> list[str]:
         """Find what a function made from the target or from learned columns, and return what it changed."""
@@ -131,6 +144,8 @@ class _Walk:
         for name in features:
             if _is_mean_of(frame.series(name), self.y):
                 self.lineage.tainted[name] = event.call
+            elif _is_rescaling_of(frame.series(name), self.y):
+                self.lineage.tainted[name] = FUNCTION
 
     def rows(self, event: Rows) -> None:
         before, self.positions = self.positions, self.trail.after[event]
@@ -168,3 +183,14 @@ def _is_mean_of(x: pl.Series, y: pl.Series) -> bool:
     pairs = pl.DataFrame({"x": x.cast(pl.Float64), "y": y.cast(pl.Float64)}).drop_nulls().drop_nans()
     means = pairs.group_by("x").agg(pl.col("y").mean())
     return means.height > 1 and bool(np.allclose(means["x"], means["y"], rtol=1e-6, atol=0))
+
+
+def _is_rescaling_of(x: pl.Series, y: pl.Series) -> bool:
+    """Whether `x` orders the rows exactly as the target does, or in reverse, as its logarithm would."""
+    if not (x.dtype.is_numeric() and y.dtype.is_numeric()):
+        return False
+    pairs = pl.DataFrame({"x": x.cast(pl.Float64), "y": y.cast(pl.Float64)}).drop_nulls().drop_nans()
+    ranks = pairs["y"].rank("dense")
+    return ranks.n_unique() >= _FEWEST_RANKS and any(
+        pairs["x"].rank("dense", descending=down).equals(ranks) for down in (False, True)
+    )

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Hashable, Mapping
 from typing import Any
 
+from treefeat.frames.function_copies import frozen
 from treefeat.methods.base import Chainable, Columns, Result
 from treefeat.steps.drop import Drop
 from treefeat.steps.pipe import Pipe
@@ -80,4 +81,5 @@ class ColumnMethods(Chainable[Result]):
         name : str, optional
             What a saved recipe calls the function. The default is the function's own name.
         """
+        function = frozen(function)
         return self._add(Pipe, locals())

@@ -2,10 +2,15 @@
 
 from __future__ import annotations
 
+import traceback
 from collections.abc import Callable, Iterator
 from typing import Any, NotRequired, TypedDict
 
+import pandas as pd
+import polars as pl
+
 from treefeat.core.step import Description, FittedStep, FrameStep
+from treefeat.errors import TreefeatError, listing, quote
 from treefeat.frames.frame import Frame
 from treefeat.frames.function_trials import check_row_by_row
 from treefeat.frames.functions import check_library, datetime_columns, run_function
@@ -15,6 +20,7 @@ class Piped(TypedDict):
     library: str  # of the frames that the function was written for
     datetimes: NotRequired[list[str]]  # pandas columns that had a `.dt`, which dates from polars must have too
     aside: NotRequired[list[str]]  # inputs of the recipe that joined the chain only after this step
+    optional: NotRequired[bool]  # nothing that it writes is a feature, so rows may lack what it reads
 
 
 def piped_on(frame: Frame) -> Piped:
@@ -32,7 +38,7 @@ class Pipe(FrameStep[Piped]):
 
     def fit_frame(self, frame: Frame) -> tuple[Piped, Frame]:
         learned = piped_on(frame)
-        result = self.run(learned, frame)
+        result = run_function(self.function, frame.library, frame)
         check_row_by_row(self.function, frame, result)
         return learned, result
 
@@ -41,7 +47,19 @@ class Pipe(FrameStep[Piped]):
 
     def run(self, learned: Piped, frame: Frame) -> Frame:
         datetimes, aside = learned.get("datetimes", ()), learned.get("aside", ())
-        return run_function(self.function, learned["library"], frame, datetimes, aside)
+        try:
+            return run_function(self.function, learned["library"], frame, datetimes, aside)
+        except (KeyError, AttributeError, pl.exceptions.ColumnNotFoundError) as error:
+            if not _lacks_a_column(error):
+                raise
+            if learned.get("optional"):
+                return frame.select(frame.names)
+            raise TreefeatError(
+                f"the function {quote(self.function_name(self.function))} reads a column that the frame lacks "
+                f"({str(error).splitlines()[0].partition(';')[0]}). Its columns: {listing(frame.names)}. If new rows "
+                "cannot have that column, as with the target, compute from it before the chain, or in an assign or "
+                "with_columns of its own."
+            ) from error
 
     def describe(self, fitted: FittedStep[Piped]) -> Iterator[Description]:
         yield [], f"runs on {fitted.learned['library']} frames"
@@ -52,3 +70,11 @@ class Pipe(FrameStep[Piped]):
     @classmethod
     def loaded(cls, settings: dict[str, Any], look_up: Callable[[str], Callable[..., Any]]) -> dict[str, Any]:
         return settings | {"function": look_up(settings["function"]), "name": settings["function"]}
+
+
+def _lacks_a_column(error: Exception) -> bool:
+    if isinstance(error, AttributeError):
+        return isinstance(error.obj, pd.DataFrame)
+    # A KeyError may also come from the function's own dict.
+    *_, (raiser, _) = traceback.walk_tb(error.__traceback__)
+    return not isinstance(error, KeyError) or raiser.f_globals.get("__name__", "").startswith("pandas.")

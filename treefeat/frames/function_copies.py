@@ -1,0 +1,43 @@
+"""Users' lambdas, kept as they were when they were given."""
+
+from __future__ import annotations
+
+import dis
+from collections.abc import Iterator
+from types import CellType, CodeType, FunctionType
+from typing import Any
+
+
+def frozen(function: Any) -> Any:
+    """A copy of a lambda or a local function, whose outer variables keep the values that they have now.
+
+    A recipe calls it later, when a loop's variable has moved on. It also must not hold the variable that will hold
+    the chain's frame, or the chain could never be freed. A module's own functions are left alone, since pickle finds
+    them by identity, and so is a function that sets outer variables or waits for one to be set.
+    """
+    if type(function) is not FunctionType or "<" not in function.__qualname__:
+        return function
+    code, scope = function.__code__, function.__globals__
+    names = {"__name__", "__package__", "__builtins__"} & scope.keys()
+    for each in _instructions(code):
+        if each.opname == "STORE_GLOBAL" or (each.opname == "STORE_DEREF" and each.argval in code.co_freevars):
+            return function
+        if each.opname == "LOAD_GLOBAL" and each.argval in scope:
+            names.add(each.argval)
+        elif each.opname == "LOAD_GLOBAL" and each.argval not in function.__builtins__:
+            return function
+    try:
+        cells = tuple(CellType(cell.cell_contents) for cell in function.__closure__ or ())
+    except ValueError:  # a cell is still empty
+        return function
+    copy = FunctionType(code, {name: scope[name] for name in names}, function.__name__, function.__defaults__, cells)
+    copy.__kwdefaults__ = function.__kwdefaults__
+    vars(copy).update(vars(function))
+    return copy
+
+
+def _instructions(code: CodeType) -> Iterator[dis.Instruction]:
+    yield from dis.get_instructions(code)
+    for constant in code.co_consts:
+        if isinstance(constant, CodeType):
+            yield from _instructions(constant)
