@@ -20,7 +20,7 @@ from treefeat.chain.events import Event, Lost
 from treefeat.chain.timeline import History
 from treefeat.frames import wrap
 from treefeat.frames.frame import Frame
-from treefeat.frames.pandas_frame import _SHARING_IS_SAFE
+from treefeat.frames.pandas_blocks import SHARING_IS_SAFE, copied
 from treefeat.frames.polars_frames import LazyFrame
 
 __all__ = ["History", "open_frame", "remember"]
@@ -36,7 +36,7 @@ class _Snapshot:
         self.parts = _parts(native)
         self.native: Any = None
         if isinstance(native, pd.DataFrame):  # `copy` would be followed
-            self.native = pd.DataFrame._from_mgr(data := native._mgr.copy(deep=not _SHARING_IS_SAFE), data.axes)
+            self.native = copied(native)
         elif isinstance(native, pl.DataFrame | pl.LazyFrame):
             self.native = inspect.unwrap(type(native).clone)(native)
         self.schema = frame.schema if isinstance(frame, LazyFrame) else None  # a long query's is slow to find
@@ -118,7 +118,7 @@ def _current(native: Any, *, sure: bool = False) -> Record:
     if snapshot is None or snapshot.native is None or isinstance(native, pl.LazyFrame):
         return record
     if not record.overwritten and snapshot.seems_current(native):
-        trusted = not sure or (_SHARING_IS_SAFE and isinstance(native, pd.DataFrame))
+        trusted = not sure or (SHARING_IS_SAFE and isinstance(native, pd.DataFrame))
         if trusted or snapshot.frame().same(wrap(native)):
             return record
     # pandas builds some results by changing a copy.

@@ -50,7 +50,7 @@ def install() -> None:
         setattr(host, name, _InChains(getattr(host, name), name, pd, _note_writing))
     _iLocIndexer._setitem_with_indexer = _noting(_iLocIndexer._setitem_with_indexer, "iloc", pd, _note_writing)
     for host, library in (pd.DataFrame, pd), (pl.DataFrame, pl), (pl.LazyFrame, pl):
-        host.__init__ = _constructing(host.__init__, library)
+        host.__init__ = _constructing(host.__init__, library)  # type: ignore[method-assign]
     for host in (pl.DataFrame, pl.LazyFrame, *_GROUPS):
         for name, method in list(vars(host).items()):
             if name in _TAKE_A_FRAME:

@@ -100,7 +100,8 @@ class _Walk:
 
     def _check_gaps(self, step: TableStep) -> None:
         """The gap of `roles` reaches only the target itself, since a step cannot tell what a function read."""
-        early = [name for name in step.from_past() if name in self.lineage.tainted and name not in step.scope().gaps]
+        gaps = scope.gaps if (scope := step.scope()) else {}
+        early = [name for name in step.from_past() if name in self.lineage.tainted and name not in gaps]
         if early and (gap := roles_after(self.done).gap):
             raise TreefeatError(
                 f"{step.verb} reads the past of {quote(early[0])} without a gap, but that column comes from the "

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import builtins
 import dis
 from collections.abc import Iterator
 from types import CellType, CodeType, FunctionType
@@ -24,7 +25,7 @@ def frozen(function: Any) -> Any:
             return function
         if each.opname == "LOAD_GLOBAL" and each.argval in scope:
             names.add(each.argval)
-        elif each.opname == "LOAD_GLOBAL" and each.argval not in function.__builtins__:
+        elif each.opname == "LOAD_GLOBAL" and not hasattr(builtins, each.argval):
             return function
     try:
         cells = tuple(CellType(cell.cell_contents) for cell in function.__closure__ or ())
