@@ -81,3 +81,16 @@ def test_something_that_is_no_frame():
 def test_a_mistaken_plot(method, settings, message):
     with pytest.raises(TreefeatError, match=f"^plot.{method}: {message}"):
         getattr(FRAME.tf.plot, method)(**settings)
+
+
+@pytest.mark.parametrize(("call", "message"), [
+    (lambda: Recipe().save(None), "save: path= takes the name of a file, but got NoneType"),
+    (lambda: treefeat.load(1), "load: path= takes the name of a file, but got int"),
+    (lambda: treefeat.load("a.json", max_bytes=None), "load: max_bytes=None is not a positive number"),
+    (lambda: treefeat.load("a.json", [len]), "load: functions=.* is not a dict"),
+    (lambda: treefeat.load("a.json", steps={"Mine": 1}), "load: steps=1 is not a type"),
+    (lambda: Recipe(["onehot"]).fit(FRAME), 'fit: steps="onehot" is not a Step'),
+])  # fmt: skip
+def test_a_mistaken_file_or_recipe(call, message):
+    with pytest.raises(TreefeatError, match=f"^{message}"):
+        call()

@@ -17,7 +17,8 @@ X = np.array([[1.0, 2], [np.nan, 3], [4, 5], [6, 8]])
 Y = np.array([1.0, 2, 3, 5])
 
 CANNOT_APPLY = {
-    "check_sample_weight_equivalence_on_dense_data": "weights are relative, and only weigh what is learned of a target"
+    "check_sample_weight_equivalence_on_dense_data": "weights are relative, and only weigh what is learned of a target",
+    "check_estimators_unfitted": "before fitting, `predict` is the method that adds a model to the recipe",
 }
 
 
@@ -46,6 +47,13 @@ def test_set_output(given, library, frame):
     for result in (recipe.fit_transform(given), recipe.transform(given), configured):
         assert isinstance(result, frame)
         assert columns(result)["0_mul_1"] == [2, None, 20, 48]
+
+
+def test_a_fitted_recipe_is_no_predictor():
+    recipe = Recipe().predict("linear").fit(X, Y)
+    with pytest.raises(AttributeError, match=r"a column of transform\(rows\)"):
+        recipe.predict(X)
+    assert len(Recipe(recipe.steps).predict("tree", name="other").steps) == 2
 
 
 def test_set_output_keeps_the_training_levels():

@@ -109,7 +109,7 @@ def test_groups_that_are_gone_are_an_error(make):
 
 
 def test_too_many_means_are_refused_before_they_are_summed(make, monkeypatch):
-    monkeypatch.delattr(Data, "target_sums")
+    monkeypatch.delattr(Data, "target_sums_by")
     frame = make({"k": np.arange(400_000), "y": np.arange(400_000) % 900})
     with pytest.raises(TreefeatError, match=r"^target_encode: .*400,000 levels .* 900 classes.*max_cells="):
         frame.tf.target_encode("k", target="y", task="classification")

@@ -25,6 +25,22 @@ def must_be_fitted(fitted: Fitted | None) -> Fitted:
     return fitted
 
 
+class UntilFitted:
+    """A chainable method that a fitted recipe lacks: scikit-learn takes whatever has `predict` for a model."""
+
+    def __init__(self, method: Any) -> None:
+        self._method = method
+
+    def __get__(self, recipe: Transformer | None, owner: type) -> Any:
+        if recipe is not None and recipe.__sklearn_is_fitted__():
+            name = self._method.__name__
+            raise AttributeError(
+                f"a fitted recipe has no {name}. Its model's predictions are a column of transform(rows). To add a "
+                f"step, call Recipe(recipe.steps).{name}(...)."
+            )
+        return self._method.__get__(recipe, owner)
+
+
 class Transformer:
     _fitted: Fitted | None = None
     _container: Container | None = None

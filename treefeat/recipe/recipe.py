@@ -6,12 +6,12 @@ import os
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
-from typing import Any, Self, TypeVar
+from typing import TYPE_CHECKING, Any, Self, TypeVar
 
 from treefeat.chain.history import open_frame, remember
 from treefeat.core.docstrings import documented
 from treefeat.core.registry import as_code
-from treefeat.core.settings import checked, column_names
+from treefeat.core.settings import Positive, checked, column_names
 from treefeat.core.step import PAST, Fitted, FittedStep, FrameStep, Search, Step, TableStep, flatten
 from treefeat.driver.columns import needed_columns
 from treefeat.driver.database import in_database
@@ -29,7 +29,7 @@ from treefeat.methods.base import Columns
 from treefeat.recipe import storage
 from treefeat.recipe.bin_reports import BinTables
 from treefeat.recipe.description import description, recipe_html
-from treefeat.recipe.estimator import Transformer, must_be_fitted
+from treefeat.recipe.estimator import Transformer, UntilFitted, must_be_fitted
 from treefeat.recipe.supervision import fit_beside
 
 F = TypeVar("F")
@@ -74,6 +74,9 @@ class Recipe(Methods["Recipe"], Transformer, BinTables):
     """
 
     _replays = _Replays(None)
+
+    if not TYPE_CHECKING:
+        predict = UntilFitted(Methods.predict)
 
     def _then(self, step: Step) -> Recipe:
         return Recipe((*self.steps, step)).set_output(transform=self._container)
@@ -122,7 +125,14 @@ class Recipe(Methods["Recipe"], Transformer, BinTables):
     def _fit(self, X: F, y: Any, sample_weight: Any, *, names_only: bool) -> F:
         with blame("fit"):
             source, history = open_frame(as_frame(X))
-            fitted, frame = fit_beside(self.steps, source, history.known, y, sample_weight, names_only=names_only)
+            fitted, frame = fit_beside(
+                checked("steps", self.steps, tuple[Step, ...]),
+                source,
+                history.known,
+                y,
+                sample_weight,
+                names_only=names_only,
+            )
         self._set_fitted(Fitted.between(source, fitted, frame))
         return remember(in_library(frame, self._wanted_library()), history, *fitted)
 
@@ -280,7 +290,11 @@ def load(
         The size of the largest file to read.
     """
     with blame("load"):
-        unfitted, fitted = storage.load(path, storage.UserCode(functions or {}, steps or {}), max_bytes)
+        code = storage.UserCode(
+            checked("functions", functions, Mapping[str, object] | None) or {},
+            checked("steps", steps, Mapping[str, type] | None) or {},
+        )
+        unfitted, fitted = storage.load(path, code, checked("max_bytes", max_bytes, Positive))
         recipe = Recipe.from_fitted(fitted) if fitted else Recipe(unfitted)
         if not isinstance(tables, Mapping | None):
             raise TreefeatError(f"tables= takes a dict from names to frames, but got {type(tables).__name__}.")

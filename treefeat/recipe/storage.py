@@ -38,7 +38,7 @@ def save(steps: Sequence[Step], fitted: Fitted | None, path: str | os.PathLike[s
     else:
         recipe = {"steps": [_step_data(step, names) for step in steps]}
     text = seal(recipe)
-    path = Path(path).resolve()
+    path = _path(path).resolve()
     draft = path.with_name(f".{uuid.uuid4().hex}.tmp")
     try:
         with draft.open("w", encoding="utf-8") as file:
@@ -55,9 +55,9 @@ def save(steps: Sequence[Step], fitted: Fitted | None, path: str | os.PathLike[s
 
 
 def load(path: str | os.PathLike[str], code: UserCode, max_bytes: int) -> tuple[list[Step], Fitted | None]:
-    shown = quote(os.fspath(path))
+    shown = quote(str(path := _path(path)))
     check_limit(os.path.getsize(path), f"bytes are in {shown}", "max_bytes", max_bytes, "Check the path")
-    recipe = unseal(Path(path).read_bytes(), shown)
+    recipe = unseal(path.read_bytes(), shown)
     if "columns_in" not in recipe:
         return [_step(each, code) for each in recipe["steps"]], None
     steps = tuple(_fitted(each, code) for each in recipe["steps"])
@@ -68,6 +68,12 @@ def load(path: str | os.PathLike[str], code: UserCode, max_bytes: int) -> tuple[
         for name, (type, spelled, levels) in recipe.get("passing", {}).items()
     }
     return [], Fitted(steps, tuple(recipe["columns_in"]), tuple(recipe["columns_out"]), recipe["library"], passing)
+
+
+def _path(path: object) -> Path:
+    if not isinstance(path, str | os.PathLike):
+        raise TreefeatError(f"path= takes the name of a file, but got {type(path).__name__}.")
+    return Path(path)
 
 
 def _step_data(step: Step, names: dict[str, Callable[..., Any]]) -> dict[str, Any]:
