@@ -11,7 +11,8 @@ _STATS = ["count", "sum", "mean", "std", "min", "max", "median", "n_unique", "ew
 
 # The new rows of `moment` lie among those of training, so they read the stored past and not one another.
 CASES = [
-    case("lag", FEATURES, lags=[1, "1d"], time="moment", by="size", complete=True),
+    case("lag", FEATURES, time="moment", complete=True),
+    case("lag", columns=["x", "grade"], lags=[2, "1d"], time="moment", by="size", complete=True),
     refused(
         case("rolling", NUMBERS, windows=["3d", 4], time="moment", stats=["mean", "std"], gap="1h", complete=True),
         "sqlite",

@@ -69,6 +69,7 @@ def test_a_named_past_goes_through_the_earlier_steps(database):
     assert found.drop("day").row(0) == ("eur", "ECB", 2.0, 4.0, "Fed")
 
 
+@quick
 def test_a_stale_past_fails_the_query(database):
     recipe = Recipe().lag("y", time="day").fit(days(1, 2, 3, y=[10.0, 20.0, 30.0]))
     assert database.replay(recipe, days(4, 5, y=[40.0, None]))["y_lag_1"].sort().to_list() == [30, 40]
@@ -90,6 +91,12 @@ def test_a_duckdb_statement_reads_the_target_if_it_is_there(duck):
     recipe = Recipe().roles(target="y").lag("y", time="day").fit(days(1, 2, 5, y=[10, 20, 30]))
     assert duck.replay(recipe, days(6, 7, y=[40, 50]))["y_lag_1"].to_list() == [30, 40]
     assert duck.replay(recipe, days(6, 7)).drop("day").to_dict(as_series=False) == {"y_lag_1": [30, 30]}
+
+
+@quick
+def test_a_statement_does_without_a_lagged_column_that_is_dropped(database):
+    recipe = Recipe().lag("stock", time="day").drop("stock").fit(days(1, 2, stock=[10, 20]))
+    assert database.replay(recipe, days(3))["stock_lag_1"].to_list() == [20]
 
 
 def test_sqlite_refuses_by_name_what_it_lacks():

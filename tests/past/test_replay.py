@@ -61,7 +61,7 @@ def test_uneven_times_may_be_twice_as_stale_and_months_are_even():
         recipe.transform({"t": days(12)[0]})
     recipe = lagged("polars", {"t": [dt.date(2023, month, 1) for month in (2, 3)], "y": [1, 2]})
     assert recipe.transform({"t": dt.date(2023, 4, 1)})["y_lag_1"] == 2
-    with pytest.raises(TreefeatError, match="too early"):
+    with pytest.raises(TreefeatError, match=r'too early.*gap="2mo"'):
         recipe.transform({"t": dt.date(2023, 5, 1)})
 
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 import re
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -30,6 +31,7 @@ class Span(NamedTuple):
     in_days: bool = False  # whole days, which follow the clock on the wall as months do
 
     @classmethod
+    @lru_cache(maxsize=1024, typed=True)
     def of(cls, length: float | str | None) -> Span:
         if not isinstance(length, str):
             span = cls(length or 0)

@@ -171,7 +171,7 @@ class Asking:
         found, longer = "ends too early for these rows", "fit with a longer gap="
         if times:
             found = f"ends at {clock.shown(times[1])}, too early for a row at {clock.shown(times[0])}"
-            longer = f"fit with gap={clock.shown_length(times[0] - times[1])} to look that far ahead"
+            longer = f"fit with gap={clock.shown_gap(*times)} to look that far ahead"
         fresh = f"{name}=..." if name.isidentifier() else f"**{{{quote(name)}: ...}}"
         return (
             f"{what} {found}: its features would be staler than any in training. Pass fresher rows with "

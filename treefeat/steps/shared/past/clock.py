@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from functools import lru_cache
 from typing import TypedDict
 
 import numpy as np
@@ -15,10 +16,11 @@ from treefeat.frames.past.spans import Calendar, Span
 from treefeat.frames.plan import Expr, Plan
 from treefeat.frames.type_data import TypeData, as_type
 from treefeat.frames.types import DATES, INTEGER
-from treefeat.frames.values import DAY, duration_text, label, number_text
+from treefeat.frames.values import DAY, duration_text, label, number_text, to_python
 from treefeat.steps.shared.past.settings import ALL, Length
 
 _MOST_TICKS = 2**62 - 1  # so that a time less a span stays within 64 bits
+_MEAN_MONTH = 30.436875 * DAY
 _EXACT_DIGITS = 15  # of a float
 _EVEN = 1 / 8  # steps that differ by less than this share are even: those of months, and of days as clocks change
 
@@ -59,6 +61,7 @@ class Clock:
         self.type, self.digits = as_type(scale["types"][0]), scale["digits"]
         self.calendar, self.plan, self.times = Calendar(self.type.zone, scale["month_ends"]), plan, [time]
         self._counted: dict[tuple[Edge, Span], Edge] = {}
+        self.window = lru_cache(typed=True)(self._window)  # each column and statistic asks for the same few
 
     @property
     def unit(self) -> float:
@@ -67,7 +70,7 @@ class Clock:
 
     def length(self, span: Span) -> float:
         """In ticks, with months of their mean length."""
-        return span.amount + span.months * 30.436875 * DAY if span.is_duration else span.amount * self.unit
+        return span.amount + span.months * _MEAN_MONTH if span.is_duration else span.amount * self.unit
 
     def moment(self, edge: Edge) -> Expr:
         return self.times[edge.clock] - edge.back
@@ -85,7 +88,7 @@ class Clock:
         cut = self.earlier(Edge(), Span.of(gap))
         return cut.less(1) if cut == Edge() else cut
 
-    def window(self, length: Length, gap: Length | None) -> Window:
+    def _window(self, length: Length, gap: Length | None) -> Window:
         """Without a gap a window holds its start and not its end, and with one its end and not its start."""
         until, cut = self.visible(gap), self.earlier(Edge(), Span.of(gap))
         if length == ALL or isinstance(length, int):
@@ -100,8 +103,14 @@ class Clock:
     def shown(self, time: int) -> str:
         return label(time, self.type) if self.type.kind in DATES else number_text(time / self.unit)
 
-    def shown_length(self, length: int) -> str:
-        return quote(duration_text(length)) if self.type.kind in DATES else number_text(length / self.unit)
+    def shown_gap(self, time: int, end: int) -> str:
+        """The gap that reaches from one back to the other: in months, if it is a whole number of them."""
+        if self.type.kind not in DATES:
+            return number_text((time - end) / self.unit)
+        later, earlier = (to_python(each, self.type) for each in (time, end))
+        months = 12 * (later.year - earlier.year) + later.month - earlier.month
+        whole = months > 0 and (self.calendar.month_ends or str(later)[8:19] == str(earlier)[8:19])  # day and clock
+        return quote(f"{months}mo" if whole else duration_text(time - end))
 
 
 def check_lag(lag: Length, gap: Length | None) -> None:
