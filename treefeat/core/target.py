@@ -80,7 +80,7 @@ def _check_labels(subject: str, labels: list[str], *, as_text: bool) -> None:
 def _number_classes(data: Statistics, name: str, task: str | None) -> list[Any] | None:
     """The classes of a column of numbers, or None if it is a quantity."""
     y, whole = data.column(name).values, data.types[name].kind != "float"
-    low, high = data.summary([y.min(), y.max()])
+    low, high = data.describe({name: y}, ["min", "max"])[name]
     if low is None:
         return []
     if float("inf") in (-low, high):

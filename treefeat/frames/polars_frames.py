@@ -262,9 +262,15 @@ class LazyFrame(Frame):
 
     def attach(self, plan: Plan, names: Sequence[str]) -> LazyFrame:
         assert isinstance(plan, PolarsPlan)
-        program = plan.program_for(names)
         schema = {name: polars_dtype(plan.types[name]) if name in plan.made else self.schema[name] for name in names}
-        return LazyFrame(program.prepare(self.native).select(program.results), schema)
+        made = [name for name in names if name in plan.made]
+        if not made or names != self.names + [name for name in made if name not in self]:
+            program = plan.program_for(names)
+            return LazyFrame(program.prepare(self.native).select(program.results), schema)
+        # Naming every column that stays would make a query grow with the square of its steps.
+        program = plan.program_for(made)
+        query = program.prepare(self.native).with_columns(program.results)
+        return LazyFrame(query.drop(program.slots) if program.slots else query, schema)
 
     def aggregate(self, plan: Plan, queries: Sequence[Query]) -> list[Table]:
         return _aggregate(self.native, plan, queries)

@@ -50,6 +50,7 @@ class Program(NamedTuple):
 
     stages: list[list[pl.Expr]]
     results: list[pl.Expr]
+    slots: list[str]  # the columns that the stages add
 
     def prepare(self, frame: pl.LazyFrame) -> pl.LazyFrame:
         for stage in self.stages:
@@ -63,10 +64,13 @@ class PolarsPlan(Plan):
     def __init__(self, types: Mapping[str, ColumnType]) -> None:
         super().__init__(types)
         self._programs: dict[tuple[str, ...], Program] = {}
+        self._with_nan: dict[int, int] = {}
 
     def program(self, results: Iterable[pl.Expr]) -> Program:
         results = list(results)
-        return Program([stage for slots in self.live_stages(results) for stage in self.stage(slots)], results)
+        live = self.live_stages(results)
+        stages = [stage for slots in live for stage in self.stage(slots)]
+        return Program(stages, results, [slot for slots in live for slot in slots])
 
     def stage(self, slots: Mapping[str, pl.Expr]) -> list[list[pl.Expr]]:
         """What to run, in turn, to fill these slots."""
@@ -99,16 +103,20 @@ class PolarsPlan(Plan):
         return self.let(literal_column(name)) if _is_pattern(name) else pl.col(name)
 
     def source_names(self, exprs: Iterable[pl.Expr]) -> list[str | None]:
-        """For each expression that is just one of the frame's columns, that column's name."""
+        """For each expression that is just one of the frame's columns, at most without its NaN, that column's name."""
         names = {id(expr): name for name, expr in self.sources.items()}
-        return [names.get(id(expr)) for expr in exprs]
+        return [names.get(self._with_nan.get(id(expr), id(expr))) for expr in exprs]
 
     def roots(self, expr: pl.Expr) -> Iterable[str]:
         return expr.meta.root_names()
 
     def canonical(self, stored: pl.Expr, type: ColumnType) -> pl.Expr:
         if type.kind == "float":
-            return self.let((stored if type.bits in (32, 64) else stored.cast(pl.Float64)).fill_nan(None))
+            if type.bits not in (32, 64):
+                return self.let(stored.cast(pl.Float64).fill_nan(None))
+            values = self.let(stored.fill_nan(None))
+            self._with_nan[id(values)] = id(stored)  # `Plan.values` holds on to the result, so its id is not reused
+            return values
         if type.kind not in TIMES:
             return stored
         ticks = stored.to_physical()
