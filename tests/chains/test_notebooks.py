@@ -172,3 +172,17 @@ def test_a_ready_rescaling_of_the_target_is_refused():
     features["w"] = 1 - np.exp(features.y)
     with pytest.raises(TreefeatError, match=r'"w" changes when the target'):
         evaluated(features)
+
+
+def test_the_sources_index_may_become_a_column_after_a_step_has_learned():
+    features = rows().to_pandas().set_index("id").tf.target_encode("k", target="y").dropna()
+    assert len(evaluated(features.reset_index()))
+    features.index = pd.Index(features.iloc[:, -1], name="carried")
+    with pytest.raises(TreefeatError, match="as ready values after target_encode"):
+        evaluated(features.reset_index())
+
+
+def test_a_column_that_was_the_index_for_a_while_is_refused_with_the_way_out():
+    with pytest.raises(TreefeatError, match=r"set_index\(\.\.\., drop=False\)"):
+        start("pandas").set_index("id").reset_index().tf.recipe()
+    assert verbs(start("pandas").set_index("id", drop=False).sort_index().reset_index(drop=True)) == ["breakpoint"]

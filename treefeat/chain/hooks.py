@@ -31,6 +31,7 @@ from treefeat.frames import HOSTS
 _GROUPS = (GroupBy, DynamicGroupBy, RollingGroupBy, LazyGroupBy)
 _TAKE_A_FRAME = ("join", "join_asof", "join_where", "vstack", "hstack", "update", "merge_sorted")
 _WRAPPED_IN_PANDAS = ("assign", "astype")  # their arguments are needed
+_EAGER_MODULE = vars(sys.modules[pl.DataFrame.__module__])
 _SPOKEN = {"new_method": "an operator", "__array_ufunc__": "a NumPy function"}
 
 Note = Callable[[str, tuple[Any, ...], dict[str, Any], Any], None]
@@ -54,7 +55,8 @@ def install() -> None:
     for host in (pl.DataFrame, pl.LazyFrame, *_GROUPS):
         for name, method in list(vars(host).items()):
             if name in _TAKE_A_FRAME:
-                setattr(host, name, _noting(method, name, pl, _note_method))
+                hook = _TakesAQuery if host is pl.LazyFrame else _noting
+                setattr(host, name, hook(method, name, pl, _note_method))
             elif _returns_frames(name, method):
                 setattr(host, name, _InChains(method, name, pl, _note_method))
     for library, name in ((pl, "concat"), (pl, "collect_all"), (pl, "from_pandas"), (pd, "get_dummies")):
@@ -82,6 +84,15 @@ class _InChains:
         if frame is None:
             return self.noting
         return MethodType(self.noting if id(frame) in _RECORDS else self.method, frame)
+
+
+class _TakesAQuery(_InChains):
+    """Its argument may be in a chain. The eager method that calls it has looked, and passes it a dozen keywords."""
+
+    def __get__(self, frame: Any, owner: type | None = None) -> Any:
+        if frame is None:
+            return self.noting
+        return MethodType(self.method if sys._getframe(1).f_globals is _EAGER_MODULE else self.noting, frame)
 
 
 def _noting(function: Any, name: str, library: ModuleType, note: Note) -> Any:
@@ -196,7 +207,7 @@ def _finalizing(finalize: Any) -> Any:
         if id(other) in _RECORDS:
             _note_pandas(other, self)
         elif _RECORDS and method in ("concat", "merge") and not isinstance(other, pd.DataFrame):
-            for frame in getattr(other, "objs", None) or [getattr(other, side, None) for side in ("left", "right")]:
+            for frame in getattr(other, "objs", None) or (getattr(other, "left", None), getattr(other, "right", None)):
                 if id(frame) in _RECORDS:
                     _note_pandas(frame, self)
                     break

@@ -85,7 +85,12 @@ class History:
             elif not isinstance(event, Ready):
                 yield event
             elif again := [name for name in event.names if name in taken]:
-                yield Lost(event.call, f"added {quote(again[0])}, a name that another column had before", event.values)
+                did, from_index = (
+                    f"added {quote(again[0])}, a name that a column had before",
+                    "reset_index" in event.call,
+                )
+                instead = "keep the column with set_index(..., drop=False)" if from_index else "choose another name"
+                yield Lost(event.call, did, event.values, instead)
             else:
                 coming = [name for name in coming if name not in event.names]
                 taken.update(event.names)

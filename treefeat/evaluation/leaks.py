@@ -6,6 +6,7 @@ from collections.abc import Collection, Sequence
 from contextlib import suppress
 
 import numpy as np
+import pandas as pd
 import polars as pl
 
 from treefeat.chain.events import Ready, Rows
@@ -20,6 +21,7 @@ from treefeat.errors import TreefeatError, listing, quote
 from treefeat.evaluation.row_choice import Candidate, chosen_by
 from treefeat.frames.frame import EagerFrame
 from treefeat.frames.function_trials import same_values
+from treefeat.frames.pandas_frame import PandasFrame
 from treefeat.frames.types import USABLE
 from treefeat.steps.pipe import Pipe
 
@@ -126,7 +128,7 @@ class _Walk:
     def ready(self, event: Ready) -> None:
         names, target, frame = listing(map(quote, event.names)), self.lineage.target, self.frame
         assert frame is not None
-        if self.teacher or event.learned:
+        if (self.teacher or event.learned) and not all(_is_index(frame, name) for name in event.names):
             whence = f"after {self.teacher} had learned" if self.teacher else "from a chain that had learned"
             raise TreefeatError(
                 f"{event.call} added {names} as ready values {whence} from the target, so they may carry what was "
@@ -175,6 +177,14 @@ def _shuffled(frame: EagerFrame, names: Sequence[str]) -> EagerFrame:
             column = other.native[name] if name in other.native.columns else other.series(name)
             frame = frame.with_column(name, column)
     return frame
+
+
+def _is_index(frame: EagerFrame, name: str) -> bool:
+    """Whether a column only repeats the source's pandas index, as after `reset_index`."""
+    if not isinstance(frame, PandasFrame):
+        return False
+    index, values = frame.native.index, pd.Index(frame.native.iloc[:, frame.positions[name]])
+    return any(index.get_level_values(level).equals(values) for level in range(index.nlevels))
 
 
 def _is_mean_of(x: pl.Series, y: pl.Series) -> bool:
