@@ -1,6 +1,7 @@
 """Generated chains and rows: every dialect's statement gives polars' values, or fails where polars does."""
 
 import datetime as dt
+import warnings
 
 import polars as pl
 import pytest
@@ -47,7 +48,8 @@ def test_any_chain_on_any_table(database):
         recipe = Recipe().count_encode(ODD_NAME).fit(train)
         for verb, arguments in chain:
             try:
-                longer = getattr(Recipe(recipe.steps), verb)(**arguments).fit(train)
+                with warnings.catch_warnings(action="ignore"):  # a model may not converge on such rows
+                    longer = getattr(Recipe(recipe.steps), verb)(**arguments).fit(train)
             except TreefeatError:
                 continue
             try:

@@ -99,6 +99,11 @@ def test_text_is_compared_exactly_under_any_collation(duck, postgres, sqlite):
             assert database.query(recipe.to_sql(f"t{others}", database.dialect))["k_count"].to_list() == [1, 0]
 
 
+def test_the_least_and_greatest_integers_as_levels(database):
+    data = pl.DataFrame({"id": range(4), "k": [-(2**63), -(2**63), 0, 2**63 - 1]})
+    check(database, Recipe().count_encode("k").fit(data), data)
+
+
 def test_edges_hold_to_the_last_bit(database):
     rng = np.random.default_rng(0)
     edges = np.sort(rng.normal(size=300) * 10.0 ** rng.integers(-300, 300, 300))

@@ -143,7 +143,7 @@ class SqlPlan(Plan):
         if isinstance(value, float):
             text, type, reach = self.dialect.double(value), FLOAT, max(math.frexp(value)[1], 0)
         else:
-            reach = value.bit_length()
+            reach = 63 if value == -(2**63) else value.bit_length()
             text, type = str(value), CODE if reach < 32 else INTEGER if reach < 64 else ColumnType("integer", 128)
         return Sql(self, f"({text})" if text[0] == "-" else text, type, reach=reach, constant=value)
 
