@@ -56,7 +56,8 @@ def as_sql(
     # New rows extend a past if they hold its column. Only DuckDB can read one that may not be there.
     looked_back = {name for each in steps if isinstance(each.step, TableStep) for name in each.step.from_past()}
     looked_back -= {*absent, *(n for each in steps if not isinstance(each.step, TableStep) for n in each.inputs)}
-    unread = skipped - (looked_back if dialect == "duckdb" else looked_back.intersection(kept))
+    dropped = {n for each in steps for n in each.removed if n in looked_back and not needs.get(n)}  # before serving too
+    unread = (skipped | dropped) - (looked_back if dialect == "duckdb" else looked_back.intersection(kept))
     trained = {name: type for fitted in reversed(steps) for name, type in fitted.inputs.items()}
     plan = TablePlan({name: trained[name] for name in needs if name not in unread}, DIALECTS[dialect])
     before = [*(name for name in kept if name not in columns), *columns]
