@@ -9,6 +9,7 @@ import pytest
 import treefeat
 from tests.frames import as_kind, assert_same, columns, score
 from tests.past.loops import STATS, Draw, before
+from treefeat.algorithms.windows import folding
 from treefeat.frames.past import batches
 
 
@@ -19,6 +20,9 @@ def made(frame, source):
 @pytest.mark.parametrize("seed", range(12))
 def test_every_statistic_equals_a_loop(seed, monkeypatch):
     monkeypatch.setattr(batches, "_BATCH_ROWS", [7, 1000][seed % 2])
+    if seed % 4 == 1:  # as for long windows
+        monkeypatch.setattr(folding, "_STRETCH", 5)
+        monkeypatch.setattr(folding, "_MOST_TOGETHER", 5)
     draw = Draw.of(seed)
     trained, replayed = (
         draw.expected(draw.train, draw.train),

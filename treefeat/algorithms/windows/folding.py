@@ -16,6 +16,7 @@ from treefeat.algorithms.arrays import Floats, Indices
 
 Parts = Sequence[Floats]
 
+_STRETCH = 65_536
 _MOST_TOGETHER = 200_000  # values. Summaries of more take turns, which halves the memory that long windows need.
 
 
@@ -61,12 +62,28 @@ def _cut(parts: Parts, rows: Any) -> Parts:
     return [part[rows] for part in parts]
 
 
+def _stretches(count: int) -> list[slice]:
+    """Work on long arrays goes a stretch at a time, so that what it makes on the way stays in the cache."""
+    return [slice(first, min(first + _STRETCH, count)) for first in range(0, count, _STRETCH)]
+
+
+def _doubled(summary: Summary, parts: Parts, size: int) -> Parts:
+    older, newer = _cut(parts, slice(-size)), _cut(parts, slice(size, None))
+    if len(older[0]) <= _STRETCH:
+        return summary.merge(older, newer, size, size)
+    doubled = [np.empty(len(part)) for part in older]
+    for rows in _stretches(len(older[0])):
+        for part, values in zip(doubled, summary.merge(_cut(older, rows), _cut(newer, rows), size, size), strict=True):
+            part[rows] = values
+    return doubled
+
+
 def _doublings(summary: Summary, longest: int) -> Iterator[Parts]:
     """About the 1, 2, 4... values from each position on."""
     parts, size = summary.parts, 1
     yield parts
     while 2 * size <= longest:
-        parts = summary.merge(_cut(parts, slice(-size)), _cut(parts, slice(size, None)), size, size)
+        parts = _doubled(summary, parts, size)
         size *= 2
         yield parts
 
@@ -118,12 +135,13 @@ def _any_lengths(summaries: Sequence[Summary], lo: Indices, lengths: Indices) ->
     longest = int(lengths.max(initial=0))
     for power, tables in enumerate(zip(*(_doublings(each, longest) for each in summaries), strict=True)):
         size = 1 << power
-        rows = np.flatnonzero((lengths & size) != 0)
-        done = lengths[rows] & (size - 1)
-        begins = lo[rows] + done
-        for summary, table, result in zip(summaries, tables, results, strict=True):
-            piece = _cut(table, begins)
-            merged = summary.merge(_cut(result, rows), piece, done, size) if power else piece
-            for part, values in zip(result, merged, strict=True):
-                part[rows] = values
+        for stretch in _stretches(len(lo)):
+            rows = np.flatnonzero((lengths[stretch] & size) != 0)
+            done = lengths[stretch][rows] & (size - 1)
+            begins = lo[stretch][rows] + done
+            for summary, table, result in zip(summaries, tables, results, strict=True):
+                piece, so_far = _cut(table, begins), _cut(result, stretch)
+                merged = summary.merge(_cut(so_far, rows), piece, done, size) if power else piece
+                for part, values in zip(so_far, merged, strict=True):
+                    part[rows] = values
     return results
