@@ -40,7 +40,7 @@ def test_a_write_that_changes_no_training_row_is_not_forgotten(code):
     scope = {"f": start("pandas")}
     with warnings.catch_warnings(action="ignore"):  # inplace= is deprecated
         exec(code, scope)
-    with pytest.raises(TreefeatError, match=r"replaced the values|replace is not"):
+    with pytest.raises(TreefeatError, match=r"replaced the values|(replace|fillna) is not"):
         scope["f"].tf.onehot("k").tf.recipe()
 
 
@@ -186,3 +186,22 @@ def test_a_column_that_was_the_index_for_a_while_is_refused_with_the_way_out():
     with pytest.raises(TreefeatError, match=r"set_index\(\.\.\., drop=False\)"):
         start("pandas").set_index("id").reset_index().tf.recipe()
     assert verbs(start("pandas").set_index("id", drop=False).sort_index().reset_index(drop=True)) == ["breakpoint"]
+
+
+def chosen(frame, in_pandas, in_polars):
+    return either(frame, lambda f: f.query(in_pandas), lambda f: f.filter(in_polars))
+
+
+def test_rows_left_out_of_a_past_are_refused_since_a_fresher_past_would_have_them(kind):
+    source = as_kind(kind, rows()).tf.roles(target="y", time="id")
+    with pytest.raises(TreefeatError, match=r'(query|filter) left out rows before "y_mean_3"'):
+        chosen(source, "x > 0", X > 0).tf.rolling("y", 3).tf.recipe()
+    assert verbs(chosen(source.tf.rolling("y", 3), "x > 0", X > 0)) == ["roles", "rolling"]
+
+
+@pytest.mark.parametrize(
+    "choice", [("k != 'a'", pl.col("k") != "a"), ("id < 100", pl.col("id") < 100), ("id > 5", pl.col("id") > 5)]
+)
+def test_whole_series_and_the_ends_of_the_time_may_be_left_out_of_a_past(kind, choice):
+    source = as_kind(kind, rows()).tf.roles(target="y", time="id")
+    assert verbs(chosen(source, *choice).tf.rolling("y", 3, by="k")) == ["roles", "rolling"]

@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from treefeat.chain.events import Collected, Computed, Event, Lost, Ready, Rows, Settled
+from treefeat.chain.pasts import check_pasts
 from treefeat.chain.trail import Trail
 from treefeat.core.roles import Roles
 from treefeat.core.step import Fitted, FittedStep, FrameStep, flatten, roles_after, targets_after
@@ -119,6 +120,7 @@ class History:
     def fitted(self, frame: Frame) -> Fitted:
         """What a recipe holds, for the chain that ends in `frame`."""
         self.check()
+        check_pasts(self.source, self.settled)
         fitted = Fitted.between(self.source, self.steps, frame)
         ready = [name for event in self.settled if isinstance(event, Ready) for name in event.names]
         made = {name for each in flatten(self.steps) for name in each.outputs}
