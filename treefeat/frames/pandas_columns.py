@@ -12,6 +12,7 @@ import polars as pl
 import pyarrow as pa
 from numpy.typing import NDArray
 
+from treefeat.errors import TreefeatError, quote
 from treefeat.frames.polars_types import column_type, polars_dtype
 from treefeat.frames.types import OTHER, TAGS, ColumnType
 from treefeat.frames.values import level_text, time_zone
@@ -42,6 +43,16 @@ def from_pandas(column: pd.Series) -> tuple[pl.Series, ColumnType]:
         column = column.sparse.to_dense()
     elif isinstance(dtype, pd.PeriodDtype):
         column = column.dt.to_timestamp()
+    try:
+        return _from_objects(column)
+    except UnicodeEncodeError as error:  # such as half an emoji, where text was cut short
+        raise TreefeatError(
+            f"column {quote(column.name)} holds text that is not valid Unicode, such as {error.object[:80]!a}. "
+            'Mend it with .str.encode("utf-8", "replace").str.decode("utf-8").'
+        ) from None
+
+
+def _from_objects(column: pd.Series) -> tuple[pl.Series, ColumnType]:
     try:
         return _from_arrow(pa.array(column, from_pandas=True))
     except (pa.ArrowException, OverflowError, TypeError):

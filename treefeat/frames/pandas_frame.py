@@ -28,9 +28,6 @@ from treefeat.frames.polars_frames import MemoryFrame
 from treefeat.frames.types import FLOAT, NUMBERS, ColumnType
 
 
-_SHARING_IS_SAFE = SHARING_IS_SAFE
-
-
 class PandasFrame(MemoryFrame):
     library = "pandas"
     native: pd.DataFrame

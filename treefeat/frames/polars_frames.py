@@ -22,6 +22,7 @@ from treefeat.frames.types import FLOAT, ColumnType
 _STREAMING_ROWS = 50_000  # from here on, splitting the rows among cores repays its start-up
 _ONE_CORE_CELLS = 20_000  # new ones. So few are computed before another thread would have woken up.
 _ONE_QUERY_CELLS = 500_000
+_MANY_COLUMNS = 30  # naming fewer takes less time than dropping a plan's slots
 _FOCUS_ROWS = 1_000_000
 _FOCUS_CELLS = 32_000_000
 _UNOPTIMIZED = pl.QueryOptFlags.none()
@@ -264,7 +265,8 @@ class LazyFrame(Frame):
         assert isinstance(plan, PolarsPlan)
         schema = {name: polars_dtype(plan.types[name]) if name in plan.made else self.schema[name] for name in names}
         made = [name for name in names if name in plan.made]
-        if not made or names != self.names + [name for name in made if name not in self]:
+        many_stay = made and len(names) - len(made) >= _MANY_COLUMNS
+        if not many_stay or names != self.names + [name for name in made if name not in self]:
             program = plan.program_for(names)
             return LazyFrame(program.prepare(self.native).select(program.results), schema)
         # Naming every column that stays would make a query grow with the square of its steps.
