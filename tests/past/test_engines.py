@@ -99,6 +99,16 @@ def test_a_statement_does_without_a_lagged_column_that_is_dropped(database):
     assert database.replay(recipe, days(3))["stock_lag_1"].to_list() == [20]
 
 
+@quick
+def test_the_extremes_of_floats_fail_no_query(database):
+    values = [1e308, 1e308, -1e308, 5e-324, 0.0, 0.0, 1.0, 2.0, 0.0]
+    recipe = Recipe().rolling("y", 2, time="day", stats=["sum", "mean", "ewm"])
+    frame = days(*range(1, 10), y=values)
+    found = database.replay(recipe.fit(frame), frame).sort("day")
+    assert found["y_sum_2"].to_list() == [0, 1e308, None, 0, -1e308, 5e-324, 0, 1, 3]
+    assert found["y_mean_2"].to_list() == [None, 1e308, None, 0, -5e307, 0, 0, 0.5, 1.5]
+
+
 def test_sqlite_refuses_by_name_what_it_lacks():
     with pytest.raises(TreefeatError, match=r'^rolling: the statistic "std" cannot be translated for SQLite'):
         Recipe().rolling("y", 2, time="day", stats="std").fit(days(1, y=[1.0])).to_sql("t", "sqlite")

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable
 
 from treefeat.frames.sql.dialects import Dialect
@@ -29,6 +30,25 @@ def suits_a_frame(dialect: Dialect, stat: str, *, slides: bool) -> bool:
     return stat not in _GROUPED_ONLY.get(dialect.key, ()) or (stat in ("sum", "mean") and not slides)
 
 
+def _sum(dialect: Dialect, x: str, over: Over) -> str:
+    """PostgreSQL fails the query where a sum overflows, so there the huge values are summed apart, scaled down."""
+    if dialect.key != "postgres":
+        return f"coalesce({over(f'sum({x})')}, 0)"
+    scale = dialect.double(2.0**512)
+    usual, huge = (
+        f"coalesce({over(f'sum(CASE WHEN abs({x}) {sign} {_LARGEST_SQUARED} THEN {term} END)')}, 0)"
+        for sign, term in (("<", x), (">=", f"{x} / {scale}"))
+    )
+    return f"CASE WHEN abs({huge}) < {scale} THEN {huge} * {scale} + {usual} END"
+
+
+def weighable(dialect: Dialect, x: str) -> str:
+    """`x`, such that PostgreSQL can multiply it by a weight without failing. One too large makes the mean missing."""
+    if dialect.key != "postgres":
+        return x
+    return f"CASE WHEN abs({x}) > 1e200 THEN {dialect.double(math.inf)} WHEN abs({x}) < 1e-130 THEN 0 ELSE {x} END"
+
+
 def aggregate(dialect: Dialect, stat: str, x: str, type: ColumnType, over: Over) -> str:
     """Of the column `x`, among rows at the times `at_time`, for a row at the time `asked`."""
     count, double = over(f"count({x})"), dialect.type_name(FLOAT)
@@ -40,9 +60,11 @@ def aggregate(dialect: Dialect, stat: str, x: str, type: ColumnType, over: Over)
         case "count":
             result = count
         case "sum":
-            result = f"coalesce({over(f'sum({x})')}, 0)"
+            result = _sum(dialect, x, over)
         case "mean":
-            result = f"CASE WHEN {count} > 0 THEN {over(f'sum({x})')} / {count} END"
+            total = _sum(dialect, x, over)
+            vanishes = f"WHEN abs({total}) < {count} * {dialect.double(5e-324)} THEN 0 " * (dialect.key == "postgres")
+            result = f"CASE WHEN {count} = 0 THEN NULL {vanishes}ELSE {total} / {count} END"
         case "std":
             spread = over(f"stddev_samp(CASE WHEN abs({x}) < {_LARGEST_SQUARED} THEN {x} END)")
             result = (

@@ -168,7 +168,7 @@ class Answers:
         grown = f"pow(2, CAST({age} % {size} AS {dialect.type_name(FLOAT)}) / {dialect.double(half_life)})"
         blocks = dialect.operator("div").format(age, size)
         yield f"{blocks} AS {block}, CASE WHEN {x} IS NOT NULL THEN {grown} END AS {weight}"
-        terms = {f"top{at}": f"{x} * {weight}", f"bottom{at}": weight}
+        terms = {f"top{at}": f"{aggregates.weighable(dialect, x)} * {weight}", f"bottom{at}": weight}
         yield ", ".join(f"sum({term}) {self._over(also=[block])} AS {total}" for total, term in terms.items())
         before = self._over(block, "RANGE BETWEEN 1 PRECEDING AND 1 PRECEDING")
         top, bottom = (
