@@ -61,7 +61,10 @@ def test_the_manual_covers_every_method():
     assert [verb for verb in VERBS if not re.search(f"^#+ `?{verb}\\b", text, re.M)] == []
 
 
-@pytest.mark.parametrize(("script", "least"), [("flights", 0.65), ("credit_scorecard", 0.8), ("click_through", 0.72)])
+@pytest.mark.parametrize(
+    ("script", "least"),
+    [("flights", 0.65), ("credit_scorecard", 0.8), ("click_through", 0.72), ("flight_history", 0.73)],
+)
 def test_classification_examples(script, least, capsys):
     runpy.run_path(str(ROOT / "docs" / "examples" / f"{script}.py"))
     assert float(re.search(r"AUC (0\.\d+)", capsys.readouterr().out)[1]) > least
