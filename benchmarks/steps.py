@@ -227,7 +227,8 @@ def contestants(job, frame, new_rows):
     return runners
 
 
-def measure(name, job, frame, one_row, targets):
+def measure(name, job, frame, one_row, least):
+    """Prints the job's row, and returns its ratios by the table's column."""
     times, results = race(contestants(job, frame, 1 if one_row else 0))
     if one_row:  # one row cannot show agreement, so the same transformers are compared on all rows
         results = {peer: run() for peer, run in contestants(job, frame, frame.height).items()}
@@ -235,13 +236,31 @@ def measure(name, job, frame, one_row, targets):
     for peer, result in results.items():
         assert (equal if peer in KINDS else job.agree)(ours, matrix(result, job.target)), f"{name}: {peer} differs"
     peer = min(job.peers, key=times.get)
-    cells = [f"{peer}, {ms(times[peer])}", *(ratio(times[peer] / times[kind], 2 * targets) for kind in KINDS)]
+    ratios = {kind: times[peer] / times[kind] for kind in KINDS}
+    cells = [f"{peer}, {ms(times[peer])}", *(ratio(each, least[0]) for each in ratios.values())]
     if job.polars_peers:
         peer = min(job.polars_peers, key=times.get)
-        cells += [f"{peer}, {ms(times[peer])}", ratio(times[peer] / times["polars"], targets)]
+        ratios[ON_POLARS] = times[peer] / times["polars"]
+        cells += [f"{peer}, {ms(times[peer])}", ratio(ratios[ON_POLARS], least[1])]
     row(name, *cells, *[""] * (6 - len(cells)))
+    return ratios
 
 
+def summarize(name, statistic, measured, least):
+    def cell(column, least):
+        found = [ratios[column] for ratios in measured if column in ratios]
+        return ratio(statistic(found), least) if found else ""
+
+    row(name, "", *(cell(kind, least[0]) for kind in KINDS), "", cell(ON_POLARS, least[1]))
+
+
+ON_POLARS = "beside the peers on polars"
+# The targets for each job and for the median: beside the peers on pandas, and beside those on polars.
+TARGETS = {
+    "1,000,000 rows": ((2, 1), (2, 1)),
+    "10,000 rows": ((0, 1), (0, 1)),
+    "500 columns of 10,000 rows": ((1, 0.8), (2, 1.5)),
+}
 SIZES = {
     "1,000,000 rows": lambda: synthetic(1_000_000),
     "10,000 rows": lambda: synthetic(10_000),
@@ -255,8 +274,11 @@ def main(only):
     for size, make in SIZES.items():
         load = make()
         chosen = [(name, job) for name, job in jobs(load) if re.search(only, f"{size}: {name}")]
-        if chosen:
-            title = f"Steps, {size}: how many times faster"
-            heading(title, "job", "fastest peer on pandas", *KINDS, "fastest peer on polars", "polars")
-        for name, job in chosen:
-            measure(name, job, load.frame, size.startswith("replay"), targets=size.startswith("1,000,000"))
+        if not chosen:
+            continue
+        title = f"Steps, {size}: how many times faster"
+        heading(title, "job", "fastest peer on pandas", *KINDS, "fastest peer on polars", "polars")
+        each, middle = TARGETS.get(size, ((0, 0), (0, 0)))
+        measured = [measure(name, job, load.frame, size.startswith("replay"), each) for name, job in chosen]
+        summarize("the worst job", min, measured, each)
+        summarize("the median", np.median, measured, middle)
