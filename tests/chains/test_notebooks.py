@@ -205,3 +205,26 @@ def test_rows_left_out_of_a_past_are_refused_since_a_fresher_past_would_have_the
 def test_whole_series_and_the_ends_of_the_time_may_be_left_out_of_a_past(kind, choice):
     source = as_kind(kind, rows()).tf.roles(target="y", time="id")
     assert verbs(chosen(source, *choice).tf.rolling("y", 3, by="k")) == ["roles", "rolling"]
+
+
+def test_a_cast_is_loaded_without_a_function(kind, tmp_path):
+    features = either(
+        start(kind),
+        lambda f: f.astype({"k": "category", "n": float, "id": str, "x": np.float32, "y": "Float64"}),
+        lambda f: f.cast({"k": pl.Enum(list("dcba")), "n": float, "id": str, "x": pl.Float32}),
+    )
+    features.tf.recipe().save(tmp_path / "recipe.json")
+    served, expected = (
+        treefeat.load(tmp_path / "recipe.json").transform(as_kind(kind, rows().head(1))),
+        features.head(1),
+    )
+    if kind == "lazy":
+        served, expected = served.collect(), expected.collect()
+    assert list(served.dtypes) == list(expected.dtypes)
+    assert columns(served) == columns(expected)
+
+
+def test_a_cast_to_a_dtype_without_a_name_asks_for_the_function(tmp_path):
+    start("polars").cast({"x": pl.Decimal(9, 2)}).tf.recipe().save(tmp_path / "recipe.json")
+    with pytest.raises(TreefeatError, match='your function "cast_x"'):
+        treefeat.load(tmp_path / "recipe.json")

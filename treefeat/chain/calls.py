@@ -17,6 +17,7 @@ from treefeat.chain.matching import columns_of, match_pandas, row_keys, same_cel
 from treefeat.core.names import distinct
 from treefeat.core.step import FittedStep, Output
 from treefeat.errors import listing, quote
+from treefeat.frames.casts import Cast
 from treefeat.frames.frame import EagerFrame, Frame
 from treefeat.frames.function_copies import frozen
 from treefeat.frames.functions import stand_in
@@ -124,7 +125,7 @@ class _Reading:
                 yield Collected(self.call.label, self.after)
             yield from self._columns()
         elif name in _CASTS:
-            yield self._piped(cast := cast_of(self.call.repeat, self.before, self.after), list(map(str, cast.args[0])))
+            yield self._piped(cast := cast_of(self.call.repeat, self.before, self.after), list(map(str, cast.dtypes)))
         elif name in _JOINS:
             yield from self._join()
         elif name == "assign":
@@ -172,7 +173,7 @@ class _Reading:
         if [*(name for name in names if name in self.after), *new] != self.after.names:
             yield FittedStep(Reorder(columns=tuple(self.after.names)), {})
 
-    def _piped(self, function: Repeat, written: Sequence[str]) -> FittedStep:
+    def _piped(self, function: Repeat | Cast, written: Sequence[str]) -> FittedStep:
         taken = (each.step.name for each in self.known if isinstance(each.step, Pipe) and each.step.name)
         (name,) = distinct(["_".join([self.call.name, *written[:1]])], taken)
         made = {new: Output(self.after.type(new), ()) for new in written if new not in self.before}

@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 import polars as pl
 
+from treefeat.frames.casts import Cast
 from treefeat.frames.frame import Frame
 from treefeat.frames.functions import stand_in
 
@@ -30,19 +31,6 @@ class Repeat:
         return getattr(frame, self.method)(*self.args, **self.kwargs)
 
 
-class Cast(Repeat):
-    """`astype` or `cast`, of those of the columns that a frame has: new rows come without the target."""
-
-    def __call__(self, frame: Any) -> Any:
-        in_pandas = isinstance(frame, pd.DataFrame)
-        present = frame.columns if in_pandas else frame.collect_schema()
-        dtypes = {name: dtype for name, dtype in self.args[0].items() if name in present}
-        for name, dtype in dtypes.items():
-            if in_pandas and isinstance(dtype, pd.CategoricalDtype):  # a level that training lacked is missing
-                frame[name] = frame[name].where(frame[name].isin(dtype.categories))
-        return getattr(frame, self.method)(dtypes, **self.kwargs)
-
-
 def cast_of(call: Repeat, before: Frame, after: Frame) -> Cast:
     """With a dtype for each column that the call named or changed. A category has the levels that it found."""
     kwargs = {key: value for key, value in call.kwargs.items() if key in ("strict", "errors")}
@@ -55,7 +43,7 @@ def cast_of(call: Repeat, before: Frame, after: Frame) -> Cast:
         named = {key for key in asked if isinstance(key, str)} if isinstance(asked, Mapping) else set()
         old, new = stand_in(before).schema, stand_in(after).schema
         dtypes = {name: dtype for name, dtype in new.items() if name in named or dtype != old[name]}
-    return Cast(call.method, [dtypes], kwargs)
+    return Cast(isinstance(after.native, pd.DataFrame), dtypes, kwargs)
 
 
 def holds_values(argument: Any) -> bool:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import traceback
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from typing import Any, NotRequired, TypedDict
 
 import pandas as pd
@@ -11,6 +11,7 @@ import polars as pl
 
 from treefeat.core.step import Description, FittedStep, FrameStep
 from treefeat.errors import TreefeatError, listing, quote
+from treefeat.frames.casts import Cast
 from treefeat.frames.frame import Frame
 from treefeat.frames.function_trials import check_row_by_row
 from treefeat.frames.functions import check_library, datetime_columns, run_function
@@ -67,8 +68,14 @@ class Pipe(FrameStep[Piped]):
     def function_name(self, function: Callable[..., Any]) -> str:
         return self.name or super().function_name(function)
 
+    def saved(self, settings: dict[str, Any]) -> dict[str, Any]:
+        cast = self.function.saved() if isinstance(self.function, Cast) else None
+        return settings | {"function": cast} if cast else settings
+
     @classmethod
     def loaded(cls, settings: dict[str, Any], look_up: Callable[[str], Callable[..., Any]]) -> dict[str, Any]:
+        if isinstance(settings["function"], Mapping):
+            return settings | {"function": Cast.loaded(settings["function"])}
         return settings | {"function": look_up(settings["function"]), "name": settings["function"]}
 
 
