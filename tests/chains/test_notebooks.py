@@ -228,3 +228,20 @@ def test_a_cast_to_a_dtype_without_a_name_asks_for_the_function(tmp_path):
     start("polars").cast({"x": pl.Decimal(9, 2)}).tf.recipe().save(tmp_path / "recipe.json")
     with pytest.raises(TreefeatError, match='your function "cast_x"'):
         treefeat.load(tmp_path / "recipe.json")
+
+
+def test_a_local_function_that_is_piped_twice_is_saved_once(tmp_path):
+    def grow(frame):
+        return frame.assign(x=frame.x * SCALE)
+
+    start("pandas").tf.pipe(grow).tf.pipe(grow).tf.recipe().save(tmp_path / "recipe.json")
+    assert treefeat.load(tmp_path / "recipe.json", {"grow": grow}).transform({"x": 1.0})["x"] == 4
+
+
+def test_a_long_run_of_filters_calls_each_function_once():
+    calls, features = [], start("polars")
+    for least in range(40):
+        kept = pl.col("id").map_batches(lambda ids: calls.append(1) or ids, pl.Int64) > least
+        features = features.filter(kept).filter(pl.col("id") < 119 - least)
+    assert len(calls) == 40
+    assert open_frame(features)[1].remaining().series("id").to_list() == list(range(40, 80))

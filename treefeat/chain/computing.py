@@ -27,6 +27,13 @@ class Repeat:
     def __name__(self) -> str:
         return self.method
 
+    @property
+    def calls_python(self) -> bool:
+        """Whether one of polars' expressions holds a user's function."""
+        given = [*self.args, *self.kwargs.values()]
+        parts = (part for each in given for part in (each if isinstance(each, list | tuple) else [each]))
+        return any(isinstance(part, pl.Expr) and "python_udf" in str(part) for part in parts)
+
     def __call__(self, frame: Any) -> Any:
         return getattr(frame, self.method)(*self.args, **self.kwargs)
 

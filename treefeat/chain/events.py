@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Any
 
 import polars as pl
 
+from treefeat.chain.computing import Repeat
 from treefeat.chain.matching import Match, match_rows, row_keys
 from treefeat.core.step import FittedStep
 from treefeat.errors import TreefeatError, listing, quote
@@ -50,25 +52,31 @@ class Rows:
     call: str
     match: Match | None = None
     frames: tuple[Frame, Frame] | None = None  # before and after, until there is a match
-    repeat: Callable[[pl.DataFrame], pl.DataFrame] | None = None  # the same call
+    repeat: Repeat | None = None  # the same call
     at_random: bool = False  # among rows that are alike, any is as good a guess as another
 
     def shrink(self) -> None:
         """Let go of the frames, if their values settle the matter."""
         if (frames := self.frames) and isinstance(before := frames[0], EagerFrame):
-            match = match_rows(before, frames[1].collect(), at_random=self.at_random)
-            if match and not (self.repeat and self._has_twins(before, frames[1])):
+            after = frames[1].collect()
+            # Repeating the call is far quicker than hashing the rows, but a user's function must not run again yet.
+            match = self._repeated(before, after) if self.repeat and not self.repeat.calls_python else None
+            if match is None and not (self.repeat and self._has_twins(before, after)):
+                match = match_rows(before, after, at_random=self.at_random)
+            if match:
                 self.match, self.frames, self.repeat = match, None, None
 
     def between(self, before: EagerFrame, after: EagerFrame) -> Match | None:
-        if self.repeat and self._has_twins(before, after):
-            try:
-                numbered = self.repeat(before.native.with_row_index(ROW))
-                if PolarsFrame(numbered).select(after.names).same(after):
-                    return Match(numbered[ROW].to_numpy().astype(int))
-            except Exception:  # an expression over all the columns met the row numbers
-                pass
-        return match_rows(before, after, at_random=self.at_random)
+        match = self._repeated(before, after) if self.repeat and self._has_twins(before, after) else None
+        return match or match_rows(before, after, at_random=self.at_random)
+
+    def _repeated(self, before: EagerFrame, after: EagerFrame) -> Match | None:
+        assert self.repeat
+        with suppress(Exception):  # an expression over all the columns met the row numbers
+            numbered = self.repeat(before.native.with_row_index(ROW))
+            if PolarsFrame(numbered).select(after.names).same(after):
+                return Match(numbered[ROW].to_numpy().astype(int))
+        return None
 
     @staticmethod
     def _has_twins(before: EagerFrame, after: Frame) -> bool:
@@ -140,9 +148,9 @@ class Computed:
         return self.fitted
 
 
-def _is_plain(function: Any, frame: Frame) -> bool:
+def _is_plain(function: Repeat, frame: Frame) -> bool:
     """A lambda inside an expression cannot be frozen, so it is tried in case its variables have changed."""
-    return not any("python_udf" in str(expr) for expr in function.args) and is_elementwise(function, frame)
+    return not function.calls_python and is_elementwise(function, frame)
 
 
 Settled = FittedStep | Rows | Collected | Ready | Lost

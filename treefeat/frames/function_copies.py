@@ -7,6 +7,10 @@ import dis
 from collections.abc import Iterator
 from types import CellType, CodeType, FunctionType
 from typing import Any
+from weakref import WeakValueDictionary
+
+# By the identities of all that a copy holds. A function that is given twice must stay one, as it is saved by name.
+_COPIES: WeakValueDictionary[tuple[int, ...], FunctionType] = WeakValueDictionary()
 
 
 def frozen(function: Any) -> Any:
@@ -31,10 +35,18 @@ def frozen(function: Any) -> Any:
         cells = tuple(CellType(cell.cell_contents) for cell in function.__closure__ or ())
     except ValueError:  # a cell is still empty
         return function
-    copy = FunctionType(code, {name: scope[name] for name in names}, function.__name__, function.__defaults__, cells)
+    outer = {name: scope[name] for name in sorted(names)}
+    held = (
+        code,
+        function.__defaults__,
+        function.__kwdefaults__,
+        *outer.values(),
+        *(each.cell_contents for each in cells),
+    )
+    copy = FunctionType(code, outer, function.__name__, function.__defaults__, cells)
     copy.__kwdefaults__ = function.__kwdefaults__
     vars(copy).update(vars(function))
-    return copy
+    return _COPIES.setdefault(tuple(map(id, held)), copy)
 
 
 def _instructions(code: CodeType) -> Iterator[dis.Instruction]:
