@@ -245,3 +245,10 @@ def test_a_long_run_of_filters_calls_each_function_once():
         features = features.filter(kept).filter(pl.col("id") < 119 - least)
     assert len(calls) == 40
     assert open_frame(features)[1].remaining().series("id").to_list() == list(range(40, 80))
+
+
+def test_the_gap_of_evaluate_also_holds_for_a_transformed_target():
+    features = rows().tf.roles(target="y", time="id")
+    features = with_exp_of_target(features, "grown").tf.lag("grown").tf.drop("grown")
+    with pytest.raises(TreefeatError, match="Pass gap=5 to lag"):
+        features.tf.evaluate(model=Ridge(), cv=2, gap=5)

@@ -38,9 +38,9 @@ def feature_sets(
     known = {*experiment.source.names, *(name for each in sets.values() for f in flatten(each) for name in f.outputs)}
     for name in sorted(experiment.hidden - known):
         raise no_column(name, experiment.source.names)
-    check_leaks(history, experiment.target.name, experiment.hidden, every_step=by_step)
+    check_leaks(history, experiment.target.name, experiment.hidden, experiment.roles.gap, every_step=by_step)
     for other in others:
-        check_leaks(other, experiment.target.name, experiment.hidden)
+        check_leaks(other, experiment.target.name, experiment.hidden, experiment.roles.gap)
     return sets
 
 

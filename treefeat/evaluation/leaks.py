@@ -13,7 +13,7 @@ from treefeat.chain.events import Ready, Rows
 from treefeat.chain.history import History
 from treefeat.core.data import Context
 from treefeat.core.names import is_marked
-from treefeat.core.step import FittedStep, Step, TableStep, flatten, roles_after
+from treefeat.core.step import FittedStep, Step, TableStep, flatten
 from treefeat.driver.fitting import fit_step
 from treefeat.driver.lineage import FUNCTION, Lineage, names_through
 from treefeat.driver.replay import Replay
@@ -28,11 +28,13 @@ from treefeat.steps.pipe import Pipe
 _FEWEST_RANKS = 12  # fewer values could share their order by chance
 
 
-def check_leaks(history: History, target: str, hidden: Collection[str], *, every_step: bool = False) -> None:
+def check_leaks(
+    history: History, target: str, hidden: Collection[str], gap: float | str | None = None, *, every_step: bool = False
+) -> None:
     """`target` goes by its name in the source. With `every_step`, the features after each step are to be scored."""
     inputs = [*history.source.names, *(n for each in history.settled if isinstance(each, Ready) for n in each.names)]
     _check_marks(history.steps, inputs, target, hidden)
-    walk, visible = _Walk(history, target, hidden), dict.fromkeys(inputs)
+    walk, visible = _Walk(history, target, hidden, gap), dict.fromkeys(inputs)
     for event in history.settled:
         if isinstance(event, Ready):
             walk.ready(event)
@@ -64,8 +66,9 @@ def _check_marks(steps: Sequence[FittedStep], inputs: Sequence[str], target: str
 class _Walk:
     """Goes along a chain. Functions and choices of rows cannot be read, so the chain is replayed to try them."""
 
-    def __init__(self, history: History, target: str, hidden: Collection[str]) -> None:
+    def __init__(self, history: History, target: str, hidden: Collection[str], gap: float | str | None) -> None:
         self.lineage, self.trail, self.hidden = Lineage(target), history.trail, hidden
+        self.gap = gap  # until the target is known
         self.done: list[FittedStep] = []
         self.teacher: str | None = None  # the first method that learned from a target, or read it
         self.positions = np.arange(self.trail.source.height)
@@ -104,7 +107,7 @@ class _Walk:
         """The gap of `roles` reaches only the target itself, since a step cannot tell what a function read."""
         gaps = scope.gaps if (scope := step.scope()) else {}
         early = [name for name in step.from_past() if name in self.lineage.tainted and name not in gaps]
-        if early and (gap := roles_after(self.done).gap):
+        if early and (gap := self.gap):
             raise TreefeatError(
                 f"{step.verb} reads the past of {quote(early[0])} without a gap, but that column comes from the "
                 f"target, which is known only after {quote(gap)}. Pass gap={quote(gap)} to {step.verb}."
