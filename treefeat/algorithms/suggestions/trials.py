@@ -124,6 +124,11 @@ class Trials:
         parts = [fit.early_residuals if early else fit.residuals for fit in self._first_fits(features)]
         return np.concatenate([part - part.mean(axis=0) for part in parts])
 
+    def lags_behind(self, features: Features) -> bool:
+        """Whether the model errs to the same side in every fold, as one does that misses a trend."""
+        sides = np.sign([fit.residuals.mean(axis=0) for fit in self._first_fits(features)])
+        return bool((sides == sides[0]).all(axis=0).any())
+
     def held_out(self, name: str) -> Floats:
         """A column's values for `rows`."""
         return np.concatenate([self._tested(name, fold) for fold in range(len(self.first_pass))]).astype(float)

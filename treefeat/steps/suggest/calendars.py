@@ -84,9 +84,13 @@ def cycles(selection: Selection) -> None:
 def raw_dates(selection: Selection) -> None:
     """Trees carry a date's last leaf into the future. Its level shifts alone, or nothing, may do better."""
     clock = selection.rows.clock
-    for name in dict.fromkeys([*_dates(selection), *([clock.name] if clock else [])]):
-        change = selection.expect if clock and name == clock.name else selection.attempt
-        if (name,) not in selection.features or change(drop=[(name,)]):
-            continue
-        if clock and (shifts := selection.learn("breakpoint", column=name, at="auto")):
-            selection.attempt(shifts, [(name,)], z=2)
+    for name in _dates(selection):
+        if not clock or name != clock.name:
+            selection.attempt(drop=[(name,)])
+    if not clock or (date := (clock.name,)) not in selection.features:
+        return
+    may_trend = clock.type.kind not in DATES or span(clock.times) > 365 * DAY  # within a year, it may be the season
+    if not selection.distrust([date], may_trend=may_trend) and (
+        shifts := selection.learn("breakpoint", column=clock.name, at="auto")
+    ):
+        selection.attempt(shifts, [date], z=2)

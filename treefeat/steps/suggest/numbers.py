@@ -11,7 +11,7 @@ from treefeat.algorithms.additive import most_coefficients
 from treefeat.algorithms.suggestions.trials import Candidate
 from treefeat.frames.types import NUMBERS, TEXTS, TIMES
 from treefeat.modelling.clock import spaced
-from treefeat.steps.suggest.selection import NEEDLESS, Selection
+from treefeat.steps.suggest.selection import Selection
 
 _AXES = (r"lat(itude)?|northing|y", r"lon(g|gitude)?|lng|easting|x")
 _FEWEST_VALUES = 50  # of a coordinate, or of a number whose repeats may say something
@@ -140,11 +140,10 @@ def _around_level(selection: Selection, sources: list[str]) -> list[str]:
 
 
 def prune(selection: Selection) -> None:
-    """Remove what is new and earns next to nothing on held-out rows."""
+    """Remove what is new and earns nothing on held-out rows."""
     worth = selection.trials.worth(selection.features)
     new = [each for each in worth if each not in selection.raw]
-    if not selection.simplify([each for each in new if worth[each] <= NEEDLESS], NEEDLESS):
-        selection.simplify([each for each in new if worth[each] <= 0])
+    selection.simplify([each for each in new if worth[each] <= 0])
 
 
 def shorten(selection: Selection) -> None:

@@ -143,6 +143,15 @@ class Selection:
         kept = gain.share >= -tolerance
         return self._decide(new, gain, kept, "they are not needed" if kept else "the loss rose")
 
+    def distrust(self, drop: Collection[Candidate], *, may_trend: bool) -> bool:
+        """Remove a clock unless it clearly helps, or the target has a trend that the model would miss without it."""
+        new = self._changed((), drop)
+        if not new or new == self.features or (may_trend and self.trials.lags_behind(new)):
+            return self.expect(drop=drop)
+        gain = self.trials.compare(self.features, new)
+        kept = gain.z > -_HINT
+        return self._decide(new, gain, kept, "it brings no clear gain" if kept else "the loss rose")
+
     def reconsider(self, dropped: Sequence[Candidate]) -> None:
         """Bring dropped columns back, unless the features as they are now still do clearly better without them."""
         if dropped:

@@ -22,7 +22,7 @@ from treefeat.modelling.folds import Gap
 from treefeat.steps.join import Join
 from treefeat.steps.suggest.calendars import durations, span
 from treefeat.steps.suggest.rows import Columns
-from treefeat.steps.suggest.selection import Selection
+from treefeat.steps.suggest.selection import MANY_LEVELS, Selection
 
 _ARGUMENTS = ("table", "on", "time", "columns", "gap", "complete")
 _MOST_LEVELS = 20  # of a column whose levels get statistics of their own
@@ -87,21 +87,28 @@ class SideTable:
         self._splits = sorted(small, key=lambda name: -columns.distinct(name))[:_MOST_SPLITS]
         self._key = [columns.values(theirs) for _, theirs in join.links]
 
+    @property
+    def _is_clock(self) -> bool:
+        """Whether statistics of a key's whole past would say little but when the row is, as with a few stations."""
+        return self.join.times is not None and count_distinct(*self._key) < MANY_LEVELS
+
     def broadly(self) -> list[Candidate]:
         """A few features of every column."""
         columns, timed = self.columns, self.join.times is not None
         if not columns.frame.height:
             return []
-        unique, pool = count_distinct(*self._key) == columns.frame.height, list(self._counts)
+        unique, pool = count_distinct(*self._key) == columns.frame.height, [] if self._is_clock else [*self._counts]
         if timed or unique:
             levels = [n for n in columns.of_kind(TEXTS, self._names) if columns.distinct(n) <= _MOST_JOINED_LEVELS]
             pool += self._call("join", [*self._numbers, *levels]) + self._ages()
         if timed:
-            pool += self._call("join", None, stats=["since_last", "since_first"])
+            pool += self._call("join", None, stats=["since_last", *["since_first"] * (not self._is_clock)])
             pool += self._call("rolling", None, windows=self._durations(), stats=["count"])
         if unique:
             return pool
         ids = [name for name in self._names if columns.are_ids(name)]
+        if self._is_clock:
+            return pool + self._call("rolling", self._numbers, windows=self._durations()[:2], stats=["mean"])
         pool += self._call("join", self._numbers, stats=["mean", "sum"]) + self._call("join", ids, stats=["n_unique"])
         for per in self._splits:
             pool += self._call("join", None, stats=["count", *["since_last"] * timed], per=per)
@@ -114,12 +121,12 @@ class SideTable:
         names = [name for name in self._numbers if name in names]
         if count_distinct(*self._key) == self.columns.frame.height:
             return []
-        pool = self._call("join", names, stats=["min", "max", "std"])
+        pool = [] if self._is_clock else self._call("join", names, stats=["min", "max", "std"])
         if self.join.times:
             pool += self._call("rolling", names, windows=self._durations(), stats=["mean", "sum"])
             pool += self._call("rolling", names, windows=[3], stats=["ewm"])
         for per in self._splits[:1] if len(self._numbers) <= _FEW_NUMBERS else ():
-            pool += self._call("join", names, stats=["mean", "min", "max"], per=per)
+            pool += [] if self._is_clock else self._call("join", names, stats=["mean", "min", "max"], per=per)
             pool += self._call("rolling", names, windows=[1], stats=["mean"], per=per) if self.join.times else []
         return pool
 
