@@ -98,7 +98,11 @@ def test_inner_folds_keep_groups_whole(make):
 
 
 def test_encoding_the_groups_costs_nothing_on_new_groups(make):
-    report = make({name: shops()[name] for name in ("shop", "x", "y")}).tf.target_encode("shop", target="y").tf.evaluate("y", groups="shop", scoring="r2", cv=3)
+    report = (
+        make({name: shops()[name] for name in ("shop", "x", "y")})
+        .tf.target_encode("shop", target="y")
+        .tf.evaluate("y", groups="shop", scoring="r2", cv=3)
+    )
     assert score(report) == pytest.approx(score(report, "raw"), abs=0.03)
 
 
