@@ -5,9 +5,11 @@ from contextlib import suppress
 
 import numpy as np
 import pandas as pd
+import polars as pl
 import pytest
 
 from treefeat import TreefeatError
+from treefeat.frames import passing
 
 
 def mixed():
@@ -66,6 +68,13 @@ def test_a_subclass_and_its_attrs_are_kept():
     frame.attrs["source"] = "here"
     result = frame.tf.cross(["b", "d"])
     assert type(result) is Own and result.attrs == {"source": "here"}
+
+
+def test_columns_trained_on_polars_pass_through_pandas_unread(monkeypatch):
+    train = pl.DataFrame({"a": [1.5, 2.5], "b": [1, 2], "k": ["x", "y"], "on": [True, False]})
+    recipe = train.tf.cross(["a", "b"]).tf.recipe()
+    monkeypatch.delattr(passing, "_for_pandas")
+    pd.testing.assert_frame_equal(recipe.transform(train.to_pandas()), train.to_pandas().assign(a_mul_b=[1.5, 5.0]))
 
 
 def test_half_an_emoji_is_refused_by_its_column():

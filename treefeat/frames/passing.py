@@ -67,8 +67,8 @@ def _plain_from_pandas(dtype: Any) -> Dtype | None:
 
 def with_dtypes(frame: Frame, trained: Mapping[str, Dtype]) -> Frame:
     if isinstance(frame, PandasFrame):
-        arrived = {name: frame.array(name).dtype for name in trained if name in frame}
-        for name in [name for name, dtype in arrived.items() if _from_pandas(dtype) != trained[name]]:
+        odd = [name for name, dtype in trained.items() if name in frame and not _fits(frame.array(name).dtype, dtype)]
+        for name in odd:
             if (values := _for_pandas(frame.native.iloc[:, frame.positions[name]], trained[name])) is not None:
                 frame = frame.with_column(name, values)
     elif isinstance(frame, PolarsFrame | LazyFrame):
@@ -76,6 +76,18 @@ def with_dtypes(frame: Frame, trained: Mapping[str, Dtype]) -> Frame:
         if casts := [cast for name in odd if (cast := _for_polars(frame, name, trained[name])) is not None]:
             return wrap(frame.native.with_columns(casts))
     return frame
+
+
+def _fits(arrived: Any, trained: Dtype) -> bool:
+    if trained.pandas is None and trained.levels is None and arrived == _usual_dtype(trained.type):
+        return True
+    return _from_pandas(arrived) == trained
+
+
+@lru_cache(maxsize=64)
+def _usual_dtype(type: ColumnType) -> Any:
+    """What pandas holds a column in that was trained on elsewhere."""
+    return pl.Series(dtype=polars_dtype(_computable(type))).to_pandas().dtype
 
 
 def _for_pandas(column: pd.Series, trained: Dtype) -> Any:
@@ -90,7 +102,7 @@ def _for_pandas(column: pd.Series, trained: Dtype) -> Any:
             return None
         levels = pd.Index([*trained.levels, *new])
         return pd.Categorical.from_codes(levels.get_indexer(column.astype(object)), levels, ordered=type.ordered)
-    dtype = trained.pandas or pl.Series(dtype=polars_dtype(_computable(type))).to_pandas().dtype
+    dtype = trained.pandas or _usual_dtype(type)
     if type.kind not in NUMBERS:
         return pd.Series([None] * len(column), dtype=dtype) if gaps.all() else None
     if not gaps.all() and infer_dtype(column) not in ("integer", "floating", "mixed-integer-float", "boolean"):
