@@ -65,7 +65,7 @@ def test_any_chain_on_any_frame(train, new, chain):
     recipe = Recipe()
     for verb, arguments in chain:
         try:
-            longer = getattr(recipe, verb)(**arguments)
+            longer = getattr(Recipe(recipe.steps), verb)(**arguments)
         except TreefeatError:
             continue
         kinds = KINDS if len(train) else KINDS[1:]

@@ -30,7 +30,7 @@ def test_any_chain_on_any_row(train, chain, rows):
     for verb, arguments in chain:
         if not isinstance(arguments.get("ops"), dict) and "function" not in arguments:
             with contextlib.suppress(TreefeatError):
-                recipe = getattr(recipe, verb)(**arguments).fit(train)
+                recipe = getattr(Recipe(recipe.steps), verb)(**arguments).fit(train)
     paths = Paths(recipe)
     for row in [*train.head(2).rows(named=True), *rows]:
         paths.check(row, messages=False)  # of two bad values, either may be named
