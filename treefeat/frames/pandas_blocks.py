@@ -32,7 +32,12 @@ def column_array(frame: pd.DataFrame, position: int) -> Any:
 
 def own_blocks(frame: pd.DataFrame) -> list[Block]:
     """The frame's blocks, for another frame. A write to either leaves the other alone."""
-    return [block.copy(deep=not SHARING_IS_SAFE) for block in frame._mgr.blocks]
+    return [_part(block, block.values, block.mgr_locs) for block in frame._mgr.blocks]
+
+
+def _part(block: Block, values: Any, placement: Any) -> Block:
+    part = type(block)(values, placement=placement, ndim=2, refs=block.refs)
+    return part if SHARING_IS_SAFE else part.copy()
 
 
 def moved_blocks(frame: pd.DataFrame, places: Sequence[int]) -> Iterator[Block]:
@@ -43,8 +48,7 @@ def moved_blocks(frame: pd.DataFrame, places: Sequence[int]) -> Iterator[Block]:
         for before, stop in zip([-1, *gaps], [*gaps, len(moved)], strict=True):
             if run := moved[before + 1 : stop]:
                 values = block.values[before + 1 : stop] if gaps else block.values
-                part = type(block)(values, placement=_placement(run), ndim=2, refs=block.refs)
-                yield part if SHARING_IS_SAFE else part.copy()
+                yield _part(block, values, _placement(run))
 
 
 def new_block(values: Any, places: Sequence[int]) -> Block:

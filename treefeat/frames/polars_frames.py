@@ -187,7 +187,7 @@ def _shared(a: pl.Series, b: pl.Series) -> bool:
 
 def _of_each(columns: Sequence[pl.Series], stat: str) -> Sequence[Any]:
     """A statistic of each column. Only on many cells does a query, which uses every core, repay its start."""
-    if not columns or len(columns) * len(columns[0]) < _ONE_QUERY_CELLS:
+    if len(columns) < 2 or len(columns) * len(columns[0]) < _ONE_QUERY_CELLS:
         return [getattr(column, stat)() for column in columns]
     numbered = side_by_side([column.alias(str(at)) for at, column in enumerate(columns)])
     return _collect(getattr(numbered.lazy(), stat)(), True).row(0)

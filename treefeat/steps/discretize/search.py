@@ -130,7 +130,10 @@ def _ordinary(column: Column, binning: Binning) -> Expr:
 def _classes(sample: Sample) -> Classes | None:
     if sample.data.target.n_classes != 2:
         return None
-    return Classes(*(np.bincount(sample.labels, weights, 2).astype(np.float64) for weights in (sample.weights, None)))
+    positives = np.count_nonzero(sample.labels)
+    rows = np.array([len(sample.labels) - positives, positives], np.float64)
+    weights = rows if sample.weights is None else np.bincount(sample.labels, sample.weights, 2).astype(np.float64)
+    return Classes(weights, rows)
 
 
 def _bits(type: ColumnType) -> int:
