@@ -89,7 +89,9 @@ ROWS = {
     "dropna in place": Native(in_place(lambda f: f._update_inplace(f.dropna()))),
     "sort": Native(lambda f: f.sort_values("x"), lambda f: f.sort("x")),
     "sort anew": Native(lambda f: f.sort_values(["k", "x"], ignore_index=True), lambda f: f.reverse()),
-    "sample": Native(lambda f: f.sample(frac=0.9), lambda f: f.sample(fraction=0.9, shuffle=True), None),
+    "sample": Native(
+        lambda f: f.sample(frac=0.9, random_state=0), lambda f: f.sample(fraction=0.9, shuffle=True, seed=0), None
+    ),
     "head": Native(lambda f: f.head(90), lambda f: f.head(90)),
     "tail": Native(lambda f: f.tail(90), lambda f: f.tail(90)),
     "largest": Native(lambda f: f.nlargest(80, "x"), lambda f: f.top_k(80, by="x")),

@@ -70,7 +70,7 @@ def test_the_recipe_reproduces_the_chain_or_names_the_call(seed):
 def test_no_interleaving_scores_above_chance_on_noise():
     scores = []
     for seed in range(36):
-        rng = np.random.default_rng(seed)
+        rng = np.random.default_rng([seed, 1])  # the stream of `rows` would repeat the target among the noise
         source = rows(200, seed).with_columns(**{f"noise{n}": pl.Series(rng.normal(size=200)) for n in range(20)})
         features, suspects = interleaved(seed, source)
         if (count := len(columns(features)["y"])) < 60:
