@@ -7,7 +7,18 @@ import platform
 import warnings
 from importlib.metadata import version
 
-PARTS = ("steps", "searches", "evaluation", "models", "scorecards", "replay", "native_calls", "scaling", "memory")
+PARTS = (
+    "steps",
+    "searches",
+    "evaluation",
+    "models",
+    "scorecards",
+    "replay",
+    "native_calls",
+    "shapes",
+    "scaling",
+    "memory",
+)
 
 parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
 parser.add_argument("parts", nargs="*", default=PARTS, help=f"any of {', '.join(PARTS)}; by default all")

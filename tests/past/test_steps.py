@@ -216,3 +216,14 @@ ZONED = FRAME.with_columns(pl.col("t").cast(pl.Datetime("us", "UTC")))
 def test_bad_input_is_explained(call, message):
     with pytest.raises(TreefeatError, match=f"^(lag|rolling|join): .*{message}"):
         call(Recipe()).fit(FRAME)
+
+
+def test_statistics_of_keys_with_many_rows_do_not_depend_on_their_order(kind):
+    rng = np.random.default_rng(0)
+    values = np.where(rng.random(600) < 0.1, np.nan, rng.lognormal(0, 5, 600))
+    table = pl.DataFrame({"k": rng.integers(0, 3, 600), "v": values}, nan_to_null=True)
+    frame, stats = as_kind(kind, {"k": [0, 1, 2]}), ["mean", "median", "max"]
+    first, second = (last(frame.tf.join(rows, on="k", name="t", stats=stats), 3) for rows in (table, table.reverse()))
+    assert first == second
+    for stat, found in zip(stats, first, strict=True):
+        assert found == pytest.approx([getattr(table.filter(k=key)["v"], stat)() for key in range(3)])

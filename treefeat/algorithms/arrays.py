@@ -1,4 +1,4 @@
-"""The kinds of array that the algorithms take, and the bound on what they give a model."""
+"""The kinds of array that the algorithms take, the bound on what they give a model, and distinct values."""
 
 from __future__ import annotations
 
@@ -17,3 +17,12 @@ LARGEST = 1e30  # models refuse infinity, and scikit-learn sums float32 to look 
 class Fold(NamedTuple):
     train: Indices
     test: Indices
+
+
+def distinct_values(whole: NDArray[np.int64]) -> NDArray[np.int64]:
+    """Sorted. `np.unique` hashes whole numbers, which takes ten times as long where many differ."""
+    falls = whole[1:] < whole[:-1]
+    if falls.any():
+        period = int(falls.argmax()) + 1  # series of the same days, one after another, need no sort
+        whole = whole[:period] if np.array_equal(whole[period:], whole[:-period]) else np.sort(whole)
+    return whole[np.concatenate([[True], whole[1:] != whole[:-1]])] if len(whole) else whole

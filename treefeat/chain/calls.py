@@ -11,6 +11,7 @@ import numpy as np
 import pandas as pd
 import polars as pl
 
+from treefeat.algorithms.arrays import distinct_values
 from treefeat.chain.computing import Repeat, cast_of, expressions, holds_values, names_made, renames_among
 from treefeat.chain.events import Collected, Computed, Event, Lost, Ready, Rows
 from treefeat.chain.matching import columns_of, match_pandas, row_keys, same_cells
@@ -242,7 +243,7 @@ class _Reading:
         match = match_pandas(
             before, after, by_index=by_index, at_random=name in _ARBITRARY_ROWS, in_place=name == IN_PLACE
         )
-        if match is None or (name == IN_PLACE and len(np.unique(match.rows)) < after.height):
+        if match is None or (name == IN_PLACE and len(distinct_values(match.rows)) < after.height):
             self._same_values([each for each in after.names if each in before])
         elif not np.array_equal(match.rows, np.arange(before.height)):
             yield Rows(self.call.label, match)

@@ -7,6 +7,7 @@ from contextlib import suppress
 
 import numpy as np
 
+from treefeat.algorithms.arrays import distinct_values
 from treefeat.chain.events import Rows, Settled
 from treefeat.chain.trail import Trail
 from treefeat.core.step import PAST, FittedStep, flatten
@@ -45,7 +46,7 @@ def _thinned(source: Frame, events: Sequence[Settled]) -> tuple[str, str] | None
     """The first call that left out rows, and a column which they would have changed."""
     trail = Trail(source, events)
     every = np.arange(trail.source.height)
-    calls = [event.call for event, rows in trail.after.items() if len(np.unique(rows)) < len(every)]
+    calls = [event.call for event, rows in trail.after.items() if len(distinct_values(rows)) < len(every)]
     if not calls:
         return None
     steps = [event for event in events if isinstance(event, FittedStep)]

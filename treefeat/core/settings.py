@@ -208,9 +208,12 @@ def rule_for(hint: Any) -> Rule:
     return rule(words.get(origin) or f"a {origin.__name__}", lambda value: isinstance(value, origin))
 
 
+_known_rule = cache(rule_for)
+
+
 def checked(setting: str, value: Any, hint: Any) -> Any:
     """One argument, as a setting of that type would hold it."""
-    return rule_for(hint).convert(setting, value)
+    return _known_rule(hint).convert(setting, value)
 
 
 @cache

@@ -47,7 +47,8 @@ def fit_step(
 
 
 def knowing(context: Context, targets: Sequence[str | None]) -> Context:
-    return replace(context, targets={*context.targets, *(name for name in targets if name is not None)})
+    new = [name for name in targets if name is not None and name not in context.targets]
+    return replace(context, targets={*context.targets, *new}) if new else context
 
 
 def _settled(asked: Step, frame: Frame, roles: Roles, context: Context) -> Step:
@@ -137,6 +138,7 @@ def fit_steps(
     check_engine(steps, frame)
     context = knowing(context, [step.target for step in steps])
     fitted: list[FittedStep] = []
+    with_values = replace(context, names_only=False) if context.names_only else context
     spare = dict(outside or {})
     frame = frame.select(frame.names) if not steps else frame
     for number, step in enumerate(steps, 1):
@@ -152,9 +154,7 @@ def fit_steps(
         for name, values in lent.items():
             assert isinstance(frame, EagerFrame)
             frame = frame.with_column(name, values)
-        each, frame = fit_step(
-            step, frame, before, replace(context, names_only=context.names_only and number == len(steps))
-        )
+        each, frame = fit_step(step, frame, before, context if number == len(steps) else with_values)
         fitted.append(each)
         frame = frame.select([name for name in frame.names if name not in lent]) if lent else frame
     return tuple(fitted), frame

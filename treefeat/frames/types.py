@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Literal
 
 Kind = Literal[
@@ -68,6 +69,7 @@ OTHER = ColumnType("other")
 TAGS = ColumnType("other", tags=True)
 
 
+@lru_cache(maxsize=256)
 def integers_to(largest: int, *, complete: bool = False) -> ColumnType:
     """The narrowest signed integers that hold `largest`."""
     bits = next((bits for bits in (8, 16, 32) if abs(largest) < 2 ** (bits - 1)), 64)

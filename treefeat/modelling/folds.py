@@ -9,7 +9,7 @@ from typing import Any, Literal, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from treefeat.algorithms.arrays import Floats, Fold, Indices
+from treefeat.algorithms.arrays import Floats, Fold, Indices, distinct_values
 from treefeat.algorithms.copies import find_copies
 from treefeat.algorithms.edges import quantile_edges
 from treefeat.core.data import Data, Sample
@@ -187,7 +187,7 @@ def given_folds(cv: Any, y: NDArray[Any], groups: Groups | None) -> list[Fold]:
 def set_aside(train: Indices, groups: NDArray[Any] | None, seed: int) -> tuple[Indices, Indices]:
     """Split a training fold into the rows to fit on and the rows to stop and calibrate on."""
     units = train if groups is None or len(np.unique(groups[train])) < 2 else groups[train]
-    distinct = np.unique(units)
+    distinct = distinct_values(units)
     chosen = np.random.default_rng(seed).choice(distinct, max(round(_SET_ASIDE * len(distinct)), 1), replace=False)
     aside = np.isin(units, chosen)
     return train[~aside], train[aside]

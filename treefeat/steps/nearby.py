@@ -10,7 +10,7 @@ from typing import Any, TypedDict
 
 import numpy as np
 
-from treefeat.algorithms.arrays import Floats, Indices
+from treefeat.algorithms.arrays import Floats, Indices, distinct_values
 from treefeat.core.data import Data, Offer
 from treefeat.core.settings import Name
 from treefeat.core.step import Description, Feature, FittedStep, Read, Step
@@ -154,7 +154,9 @@ def _cell_size(places: Indices, most_cells: float) -> int:
     """The smallest size that leaves the places in so few cells, but not so large that all share one."""
     longest = _length(len(places)) / _SPANS / 2
     sizes = np.geomspace(1, longest, 100).astype(int).tolist()
-    fits = bisect_left(sizes, True, key=lambda size: len(np.unique(_cell(places, size, _SHIFTS[0]))) <= most_cells)
+    fits = bisect_left(
+        sizes, True, key=lambda size: len(distinct_values(_cell(places, size, _SHIFTS[0]))) <= most_cells
+    )
     return sizes[min(fits, len(sizes) - 1)]
 
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from functools import cached_property
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -13,6 +14,7 @@ from treefeat.algorithms.arrays import Floats, Indices
 Ticks = NDArray[np.int64]  # times, as whole numbers of a small unit
 
 _IN_CACHE = 50_000  # rows
+_LONG_MOMENT = 30  # rows. From so many on, sorting each moment alone is the quicker way.
 _NO_STEP = 2**63 - 1
 
 
@@ -115,6 +117,11 @@ class Timeline:
         if self.moments is None:
             return self.arranged(values)
         values = values.copy() if self.order is None else values[self.order]
+        begins = self.moments[1]
+        if len(begins) * _LONG_MOMENT < len(values):  # as in a table without times, where a key is one moment
+            for first, last in pairwise(begins.tolist()):
+                values[first:last].sort()
+            return values
         rows, moments = self._tied
         tied = values[rows]
         by_value = np.argsort(tied)

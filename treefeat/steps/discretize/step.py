@@ -152,7 +152,8 @@ class Discretize(ColumnStep[Binning]):
     def column_features(self, learned: Binning, column: Column) -> Iterator[tuple[str, Expr, ColumnType]]:
         plan, count = column.plan, bin_count(learned)
         if self.output == "index":
-            yield "bin", plan.cast(bin_index(column, learned), integers_to(count)), integers_to(count)
+            type = integers_to(count)
+            yield "bin", plan.cast(bin_index(column, learned), type), type
         elif self.output == "label":
             labels = bin_labels(learned, column.type)[: count + learned.get("other", False)]
             type = ColumnType("category", levels=tuple(labels), ordered=True)

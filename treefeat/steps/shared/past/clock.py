@@ -123,15 +123,6 @@ def check_lag(lag: Length, gap: Length | None) -> None:
         )
 
 
-def distinct(times: Ticks) -> Ticks:
-    """Sorted."""
-    falls = times[1:] < times[:-1]
-    if falls.any():
-        period = int(falls.argmax()) + 1  # series of the same days, one after another, need no sort
-        times = times[:period] if np.array_equal(times[period:], times[:-period]) else np.sort(times)
-    return times[np.concatenate([[True], times[1:] != times[:-1]])] if len(times) else times
-
-
 def reach(untils: Ticks, known: Ticks) -> int | None:
     """How far a row's latest visible time may lie beyond the last known one, going by those of training."""
     untils = untils[np.searchsorted(untils, known[0]) :] if len(known) else known

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple, TypedDict
 import numpy as np
 import polars as pl
 
+from treefeat.algorithms.arrays import distinct_values
 from treefeat.algorithms.windows.timeline import Ticks
 from treefeat.core.statistics import Statistics
 from treefeat.errors import TreefeatError, quote
@@ -19,7 +20,7 @@ from treefeat.frames.plan import Expr
 from treefeat.frames.polars_frames import MemoryFrame
 from treefeat.frames.type_data import TypeData, as_data
 from treefeat.frames.types import DATES, USABLE
-from treefeat.steps.shared.past.clock import Clock, Scale, decimal_places, distinct, reach, ticks
+from treefeat.steps.shared.past.clock import Clock, Scale, decimal_places, reach, ticks
 from treefeat.steps.shared.past.reading import Value, check_alike, key_types
 from treefeat.steps.shared.past.settings import ALL, Length
 
@@ -153,7 +154,7 @@ class _Times:
     def _untils(self, gap: Length | None) -> Ticks:
         clock, span = Clock(self.scale, self.theirs.plan, self._their_ticks), Span.of(gap)
         if clock.calendar.varies(span):
-            return distinct(clock.calendar.earlier_times(self.times, span))
+            return distinct_values(clock.calendar.earlier_times(self.times, span))
         return self.times - clock.visible(gap).back
 
 
@@ -164,4 +165,4 @@ def _distinct(data: Statistics, times: Expr) -> Ticks:
     else:
         (found,) = data.query([Query({}, {"time": times})])
         series = pl.Series(found["time"], dtype=pl.Int64)
-    return distinct(np.asarray(series.drop_nulls().to_numpy(), np.int64))
+    return distinct_values(np.asarray(series.drop_nulls().to_numpy(), np.int64))
