@@ -80,3 +80,10 @@ def test_columns_trained_on_polars_pass_through_pandas_unread(monkeypatch):
 def test_half_an_emoji_is_refused_by_its_column():
     with pytest.raises(TreefeatError, match=r'column "t" holds text that is not valid Unicode'):
         pd.DataFrame({"t": pd.Series(["a\ud83d"], dtype=object)}).tf.onehot("t")
+
+
+def test_a_huge_block_holds_the_same_values(monkeypatch):
+    frame = pd.DataFrame({"a": [1.0, None, 4.0], "b": [9.0, 16.0, None]})
+    expected = frame.tf.rescale(["a", "b"], "sqrt").tf.breakpoint("a", [2, 3])
+    monkeypatch.setattr("treefeat.frames.pandas_columns._HUGE_BLOCK_CELLS", 0)
+    pd.testing.assert_frame_equal(frame.tf.rescale(["a", "b"], "sqrt").tf.breakpoint("a", [2, 3]), expected)

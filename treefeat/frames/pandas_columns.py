@@ -22,6 +22,7 @@ NUMPY_TYPES: dict[Any, ColumnType] = {
     **{np.dtype(f"uint{bits}"): ColumnType("integer", bits, signed=False) for bits in (8, 16, 32, 64)},
     **{np.dtype(f"float{bits}"): ColumnType("float", bits) for bits in (32, 64)},
 }
+_HUGE_BLOCK_CELLS = 8_000_000  # NumPy asks for huge pages and polars does not, which halves the time to fill these
 
 
 def from_numbers(name: str, values: NDArray[Any]) -> pl.Series:
@@ -130,7 +131,12 @@ def to_numpy(series: pl.Series) -> NDArray[Any]:
 def to_block(columns: Sequence[pl.Series]) -> NDArray[Any]:
     """Columns of one dtype as the rows of a new, writable array. Null is NaN, or 0 among integers."""
     filled = [each.fill_null(0) if each.has_nulls() and not each.dtype.is_float() else each for each in columns]
-    return side_by_side(filled).to_numpy(order="fortran", writable=True).T
+    if len(columns) * len(columns[0]) < _HUGE_BLOCK_CELLS:
+        return side_by_side(filled).to_numpy(order="fortran", writable=True).T
+    block = np.empty((len(columns), len(columns[0])), columns[0].clear().to_numpy().dtype)
+    for series, row in zip(filled, block, strict=True):
+        np.concatenate([to_numpy(piece) for piece in series.get_chunks()], out=row)
+    return block
 
 
 def masked(series: pl.Series, values: NDArray[Any]) -> Any:

@@ -18,10 +18,11 @@ from treefeat.frames.trees.tree import Tree, ValuedTree, depth_of, splits
 
 MOST_DEPTH = 8  # a row's path through a tree fits a byte
 
-# These keep what one NumPy call touches within the cache.
-_BATCH_ROWS = 8_192
-_TESTS_AT_ONCE = 64
-_LEAVES_AT_ONCE = 1_024
+# Threads take turns between NumPy calls, so few long calls beat many that stay within the cache.
+_BATCH_ROWS = (8_192, 50_000)  # the least and the most
+_BATCH_BITS = 400_000_000  # rows times tests
+_TESTS_AT_ONCE = 256
+_LEAVES_AT_ONCE = 512
 
 Bits = NDArray[np.uint8]
 Values = NDArray[np.float64]
@@ -36,8 +37,6 @@ class _Block(NamedTuple):
 
 
 class BitsetTrees:
-    batch_rows = _BATCH_ROWS
-
     def __init__(self, trees: Sequence[ValuedTree]) -> None:
         by_feature: dict[tuple[int, bool], set[Any]] = defaultdict(set)
         tests = {_test(split) for tree, _ in trees for split in splits(tree)}
@@ -57,6 +56,7 @@ class BitsetTrees:
             self._with_gaps[feature].append(numbers[feature, test, False])
             numbers[feature, test, True] = len(numbers) + 1
         self._count = len(numbers) + 1
+        self.batch_rows = int(np.clip(_BATCH_BITS // self._count, *_BATCH_ROWS))
         self._blocks = list(_blocks(trees, numbers))
 
     def add_to(self, total: Values, columns: Mapping[int, Values]) -> None:
