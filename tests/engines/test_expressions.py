@@ -145,3 +145,10 @@ def test_the_calendar(database):
         return {part: (plan.calendar(plan.cast(plan.values("n"), CODE), part), INTEGER) for part in parts}
 
     check(database, pl.DataFrame({"n": days}), build)
+
+
+def test_very_many_levels_and_new_ones_on_duckdb(duck):
+    train = pl.DataFrame({"k": [f"it's {n}" for n in range(500) for _ in range(n % 3 + 1)]})
+    new = pl.DataFrame({"id": range(4), "k": ["it's 499", "It's 499", None, "it's 0"]})
+    result = duck.collect(train.tf.count_encode("k").tf.recipe().transform(duck.frame(new)))
+    assert result.sort("id")["k_count"].to_list() == [2, 0, None, 1]

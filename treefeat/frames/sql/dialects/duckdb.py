@@ -11,8 +11,8 @@ from treefeat.frames.sql.dialects.base import CALENDAR, Dialect, Select, buckete
 from treefeat.frames.types import TEXT, TEXTS, ColumnType
 
 _MOST_SCANNED = 64
-# A cast to an ENUM is ten times as fast as MD5 for a level, but for other text it takes time in step with the levels.
-_MOST_ENUMERATED = 2_000
+# For text that is no level, a cast to an ENUM takes time in step with the levels. IN, which is hashed, spares it that.
+_MOST_UNGUARDED = 200
 
 
 def _md5_lower(data: bytes) -> int:
@@ -76,13 +76,11 @@ class DuckDB(Dialect):
         return f"CAST([{keys}] AS VARCHAR[][])", f"CAST('{positions}' AS INTEGER[][])", len(buckets)
 
     def position(self, x: str, levels: Sequence[str]) -> str:
-        if len(levels) > _MOST_ENUMERATED:
-            keys, positions, count = self.hashed_levels(levels)
-            bucket = f"CAST(md5_number_lower({x}) % {count} AS BIGINT) + 1"
-            return f"({positions})[{bucket}][list_position(({keys})[{bucket}], {x})]"
         if any("\0" in level for level in levels):  # an ENUM takes plain literals only
             x, levels = f"hex({x})", [level.encode().hex().upper() for level in levels]
-        return f"CAST(enum_code(TRY_CAST({x} AS ENUM({', '.join(map(self.text, levels))}))) AS INTEGER)"
+        listed = ", ".join(map(self.text, levels))
+        code = f"CAST(enum_code(TRY_CAST({x} AS ENUM({listed}))) AS INTEGER)"
+        return code if len(levels) <= _MOST_UNGUARDED else f"CASE WHEN {x} IN ({listed}) THEN {code} END"
 
     def contains(self, x: str, literals: Sequence[str]) -> str:
         # DuckDB plans a join for all but the shortest IN, which a forest would repeat hundreds of times.
