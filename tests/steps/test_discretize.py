@@ -331,3 +331,9 @@ def test_uneven_levels_of_noise_get_no_information_value_on_a_rare_class(make, l
         list(noise), method="optimal", target="y", output="woe"
     )
     assert sum(bins > 1 for bins in columns(woe.tf.bin_summary())["bins"]) <= 2
+
+
+def test_groups_by_hand_of_a_column_without_values(make):
+    with pytest.warns(TreefeatWarning, match="which no row"):
+        recipe = make({"k": [None, None]}).tf.discretize("k", bins={"k": [["Oslo"], ["Rome"]]}).tf.recipe()
+    assert columns(recipe.transform(make({"k": ["Rome", None]})))["k_bin"] == [1, None]

@@ -85,7 +85,7 @@ class Column:
 
     def _code(self, levels: Sequence[Any]) -> Expr:
         plan = self.plan
-        if not levels:
+        if not levels or (isinstance(levels[0], str) and self.held.kind not in TEXTS):  # it was empty in training
             return plan.when(self.missing, plan.lit(None, CODE))
         if self.held.kind in TEXTS or (self.held.kind == "integer" and all(type(v) is int for v in levels)):
             return plan.lookup(self.values, self.held, levels)

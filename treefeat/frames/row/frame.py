@@ -24,6 +24,11 @@ def _plain_dtype(value: Any) -> pl.DataType | None:
     return _DATETIME if type(value) is dt.datetime and not value.tzinfo else _DTYPES.get(type(value))
 
 
+def _held(value: Any) -> pd.Series:
+    """Asked to guess, pandas 2 fails on an integer that no float holds."""
+    return pd.Series([value], dtype=object if type(value) is int and abs(value) >= 2**64 else None)
+
+
 def row_frame(row: Mapping[Any, Any]) -> PolarsFrame:
     """Python's own values are converted in one call, and any others as pandas would hold them."""
     refuse_after_fork()
@@ -33,7 +38,7 @@ def row_frame(row: Mapping[Any, Any]) -> PolarsFrame:
     cells = [None if dtypes[name] is None else value for name, value in values.items()]
     frame = pl.DataFrame([cells], {name: dtype or pl.Null() for name, dtype in dtypes.items()}, orient="row")
     if others:
-        frame = frame.with_columns(from_pandas(pd.Series([values[name]]))[0].alias(name) for name in others)
+        frame = frame.with_columns(from_pandas(_held(values[name]))[0].alias(name) for name in others)
     return PolarsFrame(frame)
 
 
