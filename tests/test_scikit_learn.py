@@ -17,6 +17,7 @@ X = np.array([[1.0, 2], [np.nan, 3], [4, 5], [6, 8]])
 Y = np.array([1.0, 2, 3, 5])
 
 CANNOT_APPLY = {
+    "check_sample_weight_equivalence_on_sparse_data": "sparse input is refused, but scikit-learn 1.6 tries it",
     "check_sample_weight_equivalence_on_dense_data": "weights are relative, and only weigh what is learned of a target",
     "check_estimators_unfitted": "before fitting, `predict` is the method that adds a model to the recipe",
 }
@@ -26,7 +27,9 @@ CANNOT_APPLY = {
 def test_the_estimator_checks():
     results = check_estimator(Recipe().rescale("0", "standard"), expected_failed_checks=CANNOT_APPLY, on_fail=None)
     assert {each["check_name"]: str(each["exception"])[:300] for each in results if each["status"] == "failed"} == {}
-    assert {each["check_name"] for each in results if each["status"] == "xfail"} == CANNOT_APPLY.keys()
+    assert {each["check_name"] for each in results if each["status"] == "xfail"} == CANNOT_APPLY.keys() & {
+        each["check_name"] for each in results
+    }
 
 
 def test_arrays_from_an_earlier_step():

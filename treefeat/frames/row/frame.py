@@ -25,8 +25,9 @@ def _plain_dtype(value: Any) -> pl.DataType | None:
 
 
 def _held(value: Any) -> pd.Series:
-    """Asked to guess, pandas 2 fails on an integer that no float holds."""
-    return pd.Series([value], dtype=object if type(value) is int and abs(value) >= 2**64 else None)
+    """Left to itself, pandas 2 fails on an integer that no float holds, and takes every time for nanoseconds."""
+    series = pd.Series([value], dtype=object if type(value) is int and abs(value) >= 2**64 else None)
+    return series.dt.as_unit("us") if series.dtype.kind == "M" and not series.dt.nanosecond.any() else series
 
 
 def row_frame(row: Mapping[Any, Any]) -> PolarsFrame:
