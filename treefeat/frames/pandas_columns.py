@@ -22,7 +22,7 @@ NUMPY_TYPES: dict[Any, ColumnType] = {
     **{np.dtype(f"uint{bits}"): ColumnType("integer", bits, signed=False) for bits in (8, 16, 32, 64)},
     **{np.dtype(f"float{bits}"): ColumnType("float", bits) for bits in (32, 64)},
 }
-_HUGE_BLOCK_CELLS = 8_000_000  # NumPy asks for huge pages and polars does not, which halves the time to fill these
+_HUGE_BLOCK_CELLS = 20_000_000  # NumPy asks for huge pages and polars does not, which halves the time to fill these
 
 
 def from_numbers(name: str, values: NDArray[Any]) -> pl.Series:
