@@ -12,8 +12,11 @@ from treefeat import Recipe
 
 # In a process of its own, since polars has long since started its threads in this one.
 PROGRAM = """
-import multiprocessing, sys
+import multiprocessing, re, sys
 import pandas as pd, polars as pl, treefeat
+
+if sys.argv[2] == "nameless":  # as on a busy machine, where polars' new threads have not yet had a turn
+    treefeat.frames.forks._WORKER = re.compile("no such thread")
 
 recipe = treefeat.load(sys.argv[1])
 row = {"x": 2.5, "k": "b", "day": "2021-03-15"}
@@ -45,9 +48,10 @@ def fitted():
 
 
 @pytest.mark.skipif(not hasattr(os, "fork"), reason="this system cannot fork")
-def test_a_forked_worker_never_hangs(tmp_path):
-    fitted().save(tmp_path / "recipe.json")
-    done = subprocess.run([sys.executable, "-c", PROGRAM, tmp_path / "recipe.json"], capture_output=True, text=True)
+@pytest.mark.parametrize("threads", ["named", "nameless"])
+def test_a_forked_worker_never_hangs(tmp_path, threads):
+    fitted().save(path := tmp_path / "recipe.json")
+    done = subprocess.run([sys.executable, "-c", PROGRAM, path, threads], capture_output=True, text=True)
     assert done.stdout.splitlines() == ["1 1 1 1", "1 refused refused refused", "1 1 1 1"], done.stderr
 
 

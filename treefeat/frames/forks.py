@@ -31,18 +31,16 @@ def refuse_after_fork() -> None:
 
 
 def _has_workers() -> bool:
-    """Linux tells which threads there are. Elsewhere, only our own use of polars is known."""
-    if not _THREADS.is_dir():
-        return _Polars.used
-    for thread in _THREADS.iterdir():
+    """Linux lists the threads, which shows the user's own queries. A thread is nameless until it has first run."""
+    for name in _THREADS.glob("*/comm"):
         with suppress(OSError):  # it has just ended
-            if _WORKER.match((thread / "comm").read_text(errors="replace")):
+            if _WORKER.match(name.read_text(errors="replace")):
                 return True
     return False
 
 
 def _before_fork() -> None:
-    _Polars.running = _Polars.running or _has_workers()
+    _Polars.running = _Polars.running or _Polars.used or _has_workers()
 
 
 def _in_child() -> None:
