@@ -135,3 +135,42 @@ def test_a_pandas_function_leaves_the_other_columns_of_a_polars_frame_alone():
     new = pl.DataFrame({"x": [8, 2], "n": [1, None], "k": pl.Series(["a", "b"], dtype=pl.Enum(["b", "a"]))})
     recipe = pd.DataFrame({"x": [2, 4]}).tf.pipe(add_half).tf.recipe()
     assert new.tf.apply(recipe).drop("half").equals(new) and new.tf.apply(recipe).schema["n"] == pl.Int64
+
+
+def _totalled(frame, piped):
+    def total(rows):
+        if isinstance(rows, pd.DataFrame):
+            return rows.assign(total=lambda f: f.select_dtypes("number").sum(axis=1))
+        return rows.with_columns(total=pl.sum_horizontal(pl.selectors.numeric()))
+
+    chain = frame.tf.onehot("k", drop=False).tf.drop(["k_a", "k_b"])
+    return (chain.tf.pipe(total) if piped else total(chain)).tf.recipe()
+
+
+@pytest.mark.parametrize("piped", [True, False])
+def test_a_selector_in_a_function_picks_the_columns_of_training(make, piped):
+    recipe = _totalled(make({"k": ["a", "b"], "x": [1, 2], "z": [10, 20], "y": [100, 200], "note": ["u", "v"]}), piped)
+    served = columns(recipe.transform(make({"k": ["a"], "x": [1], "z": [10], "y": [100], "id": [5000]})))
+    assert (served["total"], served["id"]) == ([111], [5000])
+    with pytest.raises(TreefeatError, match='it picked "y" in training'):
+        recipe.transform(make({"k": ["a"], "x": [1], "z": [10]}))
+
+
+def test_a_function_of_each_picked_column_alone_needs_none_of_them(make):
+    def doubled(rows):
+        if isinstance(rows, pd.DataFrame):
+            return rows.assign(**rows.select_dtypes("number").mul(2))
+        return rows.with_columns(pl.selectors.numeric() * 2)
+
+    recipe = make({"x": [1, 2], "z": [3, 4], "y": [5, 6]}).tf.pipe(doubled).tf.recipe()
+    assert columns(recipe.transform(make({"x": [7]}))) == {"x": [14]}
+
+
+def test_shares_of_picked_columns_need_them_all():
+    def shares(rows):
+        numbers = rows.select_dtypes("number")
+        return rows.join(numbers.div(numbers.sum(axis=1), axis=0).add_suffix("_share"))
+
+    recipe = pd.DataFrame({"x": [1, 2], "z": [3, 4], "y": [5, 6]}).tf.pipe(shares).tf.recipe()
+    with pytest.raises(TreefeatError, match='it picked "z", "y" in training'):
+        recipe.transform({"x": 7})

@@ -14,9 +14,10 @@ from treefeat.chain.matching import Match, match_rows, row_keys
 from treefeat.core.step import FittedStep
 from treefeat.errors import TreefeatError, listing, quote
 from treefeat.frames.frame import EagerFrame, Frame
-from treefeat.frames.function_trials import Trial, check_row_by_row, is_elementwise, run_trial, trial_of
+from treefeat.frames.function_trials import Trial, check_row_by_row, is_elementwise, picks, run_trial, trial_of
 from treefeat.frames.functions import ROW
 from treefeat.frames.polars_frames import LazyFrame, PolarsFrame
+from treefeat.steps.pipe import piped_on
 from treefeat.steps.require import Require, Required
 
 
@@ -133,19 +134,21 @@ class Computed:
 
     def checked(self) -> FittedStep | Ready | Lost:
         function: Any = vars(self.fitted.step)["function"]
-        lazy = isinstance(self.before, LazyFrame)
+        lazy, library = isinstance(self.before, LazyFrame), self.before.library
         try:
             if lazy:
-                check_row_by_row(function, self.before, self.after)
-            elif not (isinstance(self.before, PolarsFrame) and _is_plain(function, self.before)):
-                run_trial(function, self.before.library, self.trial or self._trial())
+                picked = check_row_by_row(function, self.before, self.after)
+            elif isinstance(self.before, PolarsFrame) and _is_plain(function, self.before):
+                picked = picks(function, library, (self.trial or self._trial()).before)
+            else:
+                picked = run_trial(function, library, self.trial or self._trial())
         except (TreefeatError, pl.exceptions.PolarsError):
             if changed := [name for name in self.written if name not in self.fitted.outputs]:
                 did = f"changed {listing(map(quote, changed))} in a way that depends on more than each row"
                 return Lost(self.call, did, self.after)
             query = self.before if lazy else None
             return Ready(self.call, tuple(self.fitted.outputs), self.after, query, self.fitted).checked()
-        return self.fitted
+        return replace(self.fitted, learned=piped_on(self.before, picked)) if picked else self.fitted
 
 
 def _is_plain(function: Repeat, frame: Frame) -> bool:

@@ -6,6 +6,7 @@ import math
 import re
 import warnings
 from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -14,6 +15,7 @@ import polars as pl
 from treefeat.errors import TreefeatError, quote
 from treefeat.frames import wrap
 from treefeat.frames.frame import EagerFrame, Frame
+from treefeat.frames.function_picks import made_up_rows, picked_columns
 from treefeat.frames.functions import ROW_BY_ROW, ROW_NODES, call, convert, run_function, stand_in
 from treefeat.frames.pandas_frame import PandasFrame
 from treefeat.frames.polars_frames import LazyFrame, PolarsFrame
@@ -34,19 +36,25 @@ class Trial(NamedTuple):
     after: EagerFrame
 
 
-def check_row_by_row(function: Function, frame: Frame, result: Frame) -> None:
-    """Refuse a function that made `result` by reading across rows. On DuckDB and Spark its plan has shown that."""
+def check_row_by_row(function: Function, frame: Frame, result: Frame) -> list[str]:
+    """Refuse a function that made `result` by reading across rows, and return the columns that it picks unnamed.
+
+    On DuckDB and Spark its plan has been checked instead.
+    """
     if isinstance(frame, EagerFrame) and isinstance(result, EagerFrame):
         written = [name for name in result.names if name not in frame or not _equal(frame, result, name)]
-        run_trial(function, frame.library, trial_of(frame, result, written))
-    elif isinstance(frame, LazyFrame) and not is_elementwise(function, frame):
-        rows = frame.sample(frame.names, _LAZY_ROWS, 0)
+        return run_trial(function, frame.library, trial_of(frame, result, written))
+    if not isinstance(frame, LazyFrame):
+        return []
+    if is_elementwise(function, frame):
+        return picks(function, frame.library, made_up_rows(frame))
+    rows = frame.sample(frame.names, _LAZY_ROWS, 0)
 
-        def in_order(query: pl.LazyFrame) -> pl.LazyFrame:
-            return run_function(function, frame.library, wrap(query)).native
+    def in_order(query: pl.LazyFrame) -> pl.LazyFrame:
+        return run_function(function, frame.library, wrap(query)).native
 
-        made = run_function(in_order, frame.library, rows).collect()
-        run_trial(in_order, frame.library, trial_of(rows, made, made.names[::-1]))
+    made = run_function(in_order, frame.library, rows).collect()
+    return run_trial(in_order, frame.library, trial_of(rows, made, made.names[::-1]))
 
 
 def is_elementwise(function: Function, frame: Frame) -> bool:
@@ -86,15 +94,16 @@ def _telling_rows(before: EagerFrame, after: EagerFrame, written: Sequence[str])
             yield from first_gaps[: _SINGLE_ROWS // 2]
 
 
-def run_trial(function: Function, library: str, trial: Trial) -> None:
-    """Refuse a function that gives these rows other values in another order, in other company, or alone."""
+def run_trial(function: Function, library: str, trial: Trial) -> list[str]:
+    """Refuse a function that gives these rows other values in another order, in other company, or alone.
+
+    Returns the columns that it `picks`.
+    """
     before, after = trial
     rows = np.arange(before.height)
     if not len(rows):
-        return
-
-    def made(frame: EagerFrame) -> EagerFrame:
-        return call(function, convert(_renumbered(frame), library)).collect()
+        return []
+    made = partial(_made, function, library)
 
     def made_if_it_runs(frame: EagerFrame) -> EagerFrame | None:
         try:
@@ -118,6 +127,28 @@ def run_trial(function: Function, library: str, trial: Trial) -> None:
         blank = _first_row_blank(before)
         if together := made_if_it_runs(blank):
             _compare(made_if_it_runs(blank.rows(rows[:1])), together.rows(rows[:1]))
+    return picks(function, library, before)
+
+
+def picks(function: Function, library: str, rows: EagerFrame) -> list[str]:
+    """The columns without which the function would not fail, but give these rows other values."""
+
+    def is_same_without(names: set[str]) -> bool:
+        rest = [name for name in rows.names if name not in names]
+        made = _made(function, library, rows.select(rest).collect()) if rest else whole
+        return all(same_values(made, whole, name) for name in written if name in made)
+
+    with warnings.catch_warnings(action="ignore"):
+        try:
+            whole = _made(function, library, rows)
+        except pl.exceptions.PolarsError:  # the rows are made up
+            return []
+        written = [name for name in whole.names if name not in rows or not _equal(rows, whole, name)]
+        return picked_columns(rows.names, is_same_without) if written else []
+
+
+def _made(function: Function, library: str, frame: EagerFrame) -> EagerFrame:
+    return call(function, convert(_renumbered(frame), library)).collect()
 
 
 def _renumbered(frame: EagerFrame) -> EagerFrame:

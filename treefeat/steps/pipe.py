@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import traceback
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any, NotRequired, TypedDict
 
 import pandas as pd
@@ -22,12 +22,16 @@ class Piped(TypedDict):
     datetimes: NotRequired[list[str]]  # pandas columns that had a `.dt`, which dates from polars must have too
     aside: NotRequired[list[str]]  # inputs of the recipe that joined the chain only after this step
     optional: NotRequired[bool]  # nothing that it writes is a feature, so rows may lack what it reads
+    picks: NotRequired[list[str]]  # the columns that it takes without naming them, as a selector does
+    among: NotRequired[list[str]]  # all that it had to pick from
 
 
-def piped_on(frame: Frame) -> Piped:
+def piped_on(frame: Frame, picks: Sequence[str] = ()) -> Piped:
     learned = Piped(library=frame.library)
     if datetimes := datetime_columns(frame):
         learned["datetimes"] = datetimes
+    if picks:
+        learned["picks"], learned["among"] = list(picks), frame.names
     return learned
 
 
@@ -38,29 +42,33 @@ class Pipe(FrameStep[Piped]):
     name: str | None
 
     def fit_frame(self, frame: Frame) -> tuple[Piped, Frame]:
-        learned = piped_on(frame)
         result = run_function(self.function, frame.library, frame)
-        check_row_by_row(self.function, frame, result)
-        return learned, result
+        return piped_on(frame, check_row_by_row(self.function, frame, result)), result
 
     def check_frame(self, learned: Piped, frame: Frame) -> None:
         check_library(learned["library"], frame)
 
     def run(self, learned: Piped, frame: Frame) -> Frame:
         datetimes, aside = learned.get("datetimes", ()), learned.get("aside", ())
+        if lacking := [name for name in learned.get("picks", ()) if name not in frame]:
+            return self._lacking(learned, frame, f"it picked {listing(map(quote, lacking))} in training")
+        if among := set(learned.get("among", ())):
+            aside = [name for name in frame.names if name not in among]
         try:
             return run_function(self.function, learned["library"], frame, datetimes, aside)
         except (KeyError, AttributeError, pl.exceptions.ColumnNotFoundError) as error:
             if not _lacks_a_column(error):
                 raise
-            if learned.get("optional"):
-                return frame.select(frame.names)
-            raise TreefeatError(
-                f"the function {quote(self.function_name(self.function))} reads a column that the frame lacks "
-                f"({str(error).splitlines()[0].partition(';')[0]}). Its columns: {listing(frame.names)}. If new rows "
-                "cannot have that column, as with the target, compute from it before the chain, or in an assign or "
-                "with_columns of its own."
-            ) from error
+            return self._lacking(learned, frame, str(error).splitlines()[0].partition(";")[0])
+
+    def _lacking(self, learned: Piped, frame: Frame, cause: str) -> Frame:
+        if learned.get("optional"):
+            return frame.select(frame.names)
+        raise TreefeatError(
+            f"the function {quote(self.function_name(self.function))} reads a column that the frame lacks ({cause}). "
+            f"Its columns: {listing(frame.names)}. If new rows cannot have that column, as with the target, keep it "
+            "out of the function. To make the target, use an assign or with_columns of its own."
+        )
 
     def describe(self, fitted: FittedStep[Piped]) -> Iterator[Description]:
         yield [], f"runs on {fitted.learned['library']} frames"
