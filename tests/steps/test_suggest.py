@@ -42,6 +42,14 @@ def is_product(name):
     return name in ("b_mul_d", "d_mul_b")
 
 
+def test_a_column_that_has_seen_the_target_hides_nothing_from_the_search():
+    frame = product()
+    scored = frame.tf.leaves(target="y", max_depth=8)
+    result = scored.tf.suggest("y")
+    assert new_columns(result, scored) == new_columns(frame.tf.suggest("y"), frame)
+    assert set(new_columns(scored, frame)) < set(result.columns)
+
+
 def test_finds_a_product_and_replays_it(kind):
     result = as_kind(kind, product()).tf.suggest("y")
     (name,) = filter(is_product, names(result))

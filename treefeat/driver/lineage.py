@@ -82,9 +82,13 @@ class Lineage:
                 )
 
 
-def check_target(steps: Sequence[FittedStep], target: str, features: Collection[str]) -> None:
-    """Refuse a target that the steps have filled, and features that they computed from it."""
+def lineage_after(steps: Sequence[FittedStep], target: str) -> Lineage:
     lineage = Lineage(original_name(steps, target))
     for fitted in flatten(steps):
         lineage.add(fitted)
-    lineage.check([name for name in features if name != target])
+    return lineage
+
+
+def check_target(steps: Sequence[FittedStep], target: str, features: Collection[str]) -> None:
+    """Refuse a target that the steps have filled, and features that they computed from it."""
+    lineage_after(steps, target).check([name for name in features if name != target])

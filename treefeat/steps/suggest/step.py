@@ -15,7 +15,8 @@ from treefeat.core.progress import progress
 from treefeat.core.registry import make_step
 from treefeat.core.roles import Roles
 from treefeat.core.settings import Count, Name, NameSet, is_number, rule
-from treefeat.core.step import PAST, Search, Step
+from treefeat.core.step import PAST, FittedStep, Search, Step
+from treefeat.driver.lineage import lineage_after
 from treefeat.errors import TreefeatError, quote
 from treefeat.frames.frame import Frame
 from treefeat.frames.past.table import Table
@@ -63,6 +64,12 @@ class Suggest(Search[Account]):
         told = super().given(roles)
         inherits = told.gap is None and told.time is not False and roles.target in (None, told.target)
         return replace(told, gap=roles.gap) if inherits and roles.gap is not None else told
+
+    def following(self, earlier: Sequence[FittedStep]) -> Self:
+        """Columns that were learned from the target have seen the rows that the search holds out."""
+        assert self.target is not None
+        learned = lineage_after(earlier, self.target).learned
+        return replace(self, exclude=(*self.exclude, *learned)) if learned else self
 
     # Its tables
 
