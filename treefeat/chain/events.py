@@ -100,7 +100,7 @@ class Ready:
     def step(self, spared: Sequence[str] = ()) -> FittedStep:
         """Replay asks for the columns, other than the `spared`."""
         asked = [name for name in self.names if name not in spared]
-        inputs = {name: replace(self.values.type(name), levels=None, ordered=False) for name in asked}
+        inputs = {name: self.values.type(name).without_levels for name in asked}
         return FittedStep(Require(columns=self.names), Required(columns=asked), inputs)
 
     def checked(self) -> Ready | Lost:

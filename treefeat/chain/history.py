@@ -49,7 +49,7 @@ class _Snapshot:
         return frame
 
     def seems_current(self, native: Any) -> bool:
-        """A quick look, which misses only what `open_frame` and the reading of the next note will find."""
+        """A quick look. It misses only a write into the memory of a pandas frame that lacks copy-on-write."""
         parts = _parts(native)
         if isinstance(native, pl.DataFrame):
             return bool(self.parts) and parts[0] is self.parts[0] and parts[1:] == self.parts[1:]
@@ -118,7 +118,7 @@ def _current(native: Any, *, sure: bool = False) -> Record:
     if snapshot is None or snapshot.native is None or isinstance(native, pl.LazyFrame):
         return record
     if not record.overwritten and snapshot.seems_current(native):
-        trusted = not sure or (SHARING_IS_SAFE and isinstance(native, pd.DataFrame))
+        trusted = not sure or SHARING_IS_SAFE or isinstance(native, pl.DataFrame)
         if trusted or snapshot.frame().same(wrap(native)):
             return record
     # pandas builds some results by changing a copy.

@@ -188,19 +188,23 @@ class Data(Statistics):
 
     def _sorted_sums(self, table: Table) -> TargetSums:
         keys = table.pop("key")
-        order = sorted([row for row, key in enumerate(keys) if key is not None], key=keys.__getitem__)
-        order += [keys.index(None)] if len(order) < len(keys) else []
-        counts, *sums = np.nan_to_num(np.array(list(table.values()), float))[:, order]
+        order = list(range(len(keys)))
+        missing = [order.pop(keys.index(None))] if None in keys else []
+        order = sorted(order, key=keys.__getitem__) + missing
+        found = np.array([np.array(values, float) for values in table.values()]).take(order, axis=1)
+        counts, *sums = np.where(np.isnan(found), 0.0, found)  # in SQL, a sum of no values is null
         if self.target.n_classes:  # from the total to the first class's weight, without what rounding leaves of none
             first = sums[0] - sum(sums[1:])
             sums[0] = np.where(first > 1e-12 * sums[0], first, 0.0)
-        return TargetSums([keys[row] for row in order], counts.astype(int).tolist(), np.transpose(sums))
+        return TargetSums(list(map(keys.__getitem__, order)), counts.astype(int).tolist(), np.transpose(sums))
 
     # In memory
 
     def sample(self, rows: int = SAMPLE_ROWS) -> Sample:
         """All rows if there are at most `rows`, else about that many, drawn by the seed."""
         frame = self._rows().sample(self._names, rows, self.seed, self.roles.target)
+        if frame is self.frame:
+            return Sample(self, frame, 1.0)
         data = copy(self)
         if self.roles.target is not None:
             data.context = replace(self.context, target=self.target)

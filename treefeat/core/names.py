@@ -41,7 +41,9 @@ def distinct(names: Iterable[str], taken: Iterable[str] = ()) -> list[str]:
 
 def distinct_safe(names: Iterable[str], taken: Iterable[str] = ()) -> list[str]:
     """Safe and distinct names. One that was safe already keeps its spelling before one that was not."""
-    names = list(names)
+    names, taken = list(names), list(taken)
+    if not _REFUSED.search("".join(names)) and len(set(map(str.lower, names + taken))) == len(names + taken):
+        return names
     order = sorted(range(len(names)), key=lambda position: safe(names[position]) != names[position])
     chosen = dict(zip(order, distinct((safe(names[position]) for position in order), taken), strict=True))
     return [chosen[position] for position in range(len(names))]

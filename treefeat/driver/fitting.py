@@ -19,7 +19,6 @@ from treefeat.driver.tables import check_one_table_a_name, past_after, with_held
 from treefeat.errors import blame, no_column, warn
 from treefeat.frames.frame import EagerFrame, Frame
 from treefeat.frames.functions import refuse_inside_function
-from treefeat.frames.types import ColumnType
 
 
 def fit_step(
@@ -88,22 +87,19 @@ def _holding(step: TableStep[Any], frame: Frame, earlier: Sequence[FittedStep], 
 def _fit_plan(step: Step, data: Data) -> tuple[FittedStep, Frame]:
     frame, learned = data.frame, step.fit(data)
     plan = frame.plan({name: frame.type(name) for name in data.types})
-    features = list(step.training_features(learned, reader(plan, data.types, step), data))
-    outputs = put_features(plan, step, features)
+    column, names_only = reader(plan, data.types, step), data.context.names_only
+    features = step.features(learned, column) if names_only else step.training_features(learned, column, data)
+    outputs = put_features(plan, step, list(features))
     read = step.reads(learned, [name for output in outputs.values() for name in output.sources])
-    inputs = {name: _without_levels(data.types[name]) for name in dict.fromkeys(read)}
+    inputs = {name: data.types[name].without_levels for name in dict.fromkeys(read)}
     removed = tuple(step.removes(learned, data.columns))
     fitted = FittedStep(step, learned, inputs, outputs, removed, None if data.roles.target is None else data.target)
     if isinstance(frame, EagerFrame):
-        if data.context.names_only and not plan.has_checks:
+        if names_only and not plan.has_checks:
             none = frame.rows(np.arange(0))  # a pandas column of objects has no type without its values
             frame = none if all(none.type(name) == frame.type(name) for name in plan.sources) else frame
         check_cells(step, frame.height, len(outputs))
     return fitted, frame.attach(plan, names_after(fitted, frame.names, outputs))
-
-
-def _without_levels(type: ColumnType) -> ColumnType:
-    return replace(type, levels=None, ordered=False) if type.kind == "category" else type
 
 
 def _fit_frame(step: FrameStep[Any], frame: Frame) -> tuple[FittedStep, Frame]:
@@ -111,7 +107,7 @@ def _fit_frame(step: FrameStep[Any], frame: Frame) -> tuple[FittedStep, Frame]:
     made = {name: Output(result.type(name), ()) for name in result.names if name not in frame}
     gone = tuple(name for name in frame.names if name not in result)
     made |= {new: Output(result.type(new), (old,)) for old, new in step.renames().items()}
-    inputs = {old: _without_levels(frame.type(old)) for old in step.renames()}
+    inputs = {old: frame.type(old).without_levels for old in step.renames()}
     return FittedStep(step, learned, inputs, made, gone), result
 
 

@@ -8,7 +8,6 @@ from functools import cache
 import polars as pl
 
 from treefeat.frames.polars_plan import PolarsPlan, Program, Whole
-from treefeat.frames.polars_types import polars_dtype
 from treefeat.frames.types import ColumnType, integers_to
 
 _DAYS_IN_400_YEARS = 146_097  # after which the calendar repeats, weekdays included
@@ -82,9 +81,9 @@ class MemoryPlan(PolarsPlan):
         if not self.few_rows:  # a search does not stream
             return super().bin(x, edges)
         index = pl.lit(pl.Series(edges, dtype=pl.Float64)).search_sorted(x, side="right")
-        return self.when(x.is_not_null(), index.cast(polars_dtype(integers_to(len(edges)))))
+        return self.when(x.is_not_null(), self.cast(index, integers_to(len(edges))))
 
     def calendar(self, day: pl.Expr, part: str) -> pl.Expr:
-        if self.few_rows or part == "year":
+        if part == "year":
             return super().calendar(day, part)
         return self._gather(day % _DAYS_IN_400_YEARS, _calendar_table(part))

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -84,7 +83,7 @@ def _from_arrow(array: Any) -> tuple[pl.Series, ColumnType]:
     series = series.fill_nan(None) if series.dtype.is_float() else series
     if not zone:
         return series, column_type(series.dtype)
-    type = replace(column_type(series.dtype), zone=zone)
+    type = column_type(series.dtype)._replace(zone=zone)
     return series.cast(polars_dtype(type)), type
 
 

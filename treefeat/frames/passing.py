@@ -42,7 +42,7 @@ def dtypes_of(frame: Frame, names: Iterable[str]) -> dict[str, Dtype]:
 
 
 def _open(type: ColumnType) -> ColumnType:
-    return ColumnType("category", ordered=type.ordered) if type.kind == "category" else type
+    return type._replace(levels=None) if type.levels is not None else type
 
 
 def _from_pandas(dtype: Any) -> Dtype | None:

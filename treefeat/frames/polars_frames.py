@@ -20,7 +20,7 @@ from treefeat.frames.polars_types import column_type, polars_dtype
 from treefeat.frames.types import FLOAT, ColumnType
 
 _STREAMING_ROWS = 50_000  # from here on, splitting the rows among cores repays its start-up
-_ONE_CORE_CELLS = 20_000  # new ones. So few are computed before another thread would have woken up.
+_ONE_CORE_CELLS = 60_000  # new ones. So few are computed before another thread would have woken up.
 _ONE_QUERY_CELLS = 500_000
 _MANY_COLUMNS = 30  # naming fewer takes less time than dropping a plan's slots
 _FOCUS_ROWS = 1_000_000
@@ -187,7 +187,7 @@ def _shared(a: pl.Series, b: pl.Series) -> bool:
 
 def _of_each(columns: Sequence[pl.Series], stat: str) -> Sequence[Any]:
     """A statistic of each column. Only on many cells does a query, which uses every core, repay its start."""
-    if len(columns) < 2 or len(columns) * len(columns[0]) < _ONE_QUERY_CELLS:
+    if stat == "count" or len(columns) < 2 or len(columns) * len(columns[0]) < _ONE_QUERY_CELLS:
         return [getattr(column, stat)() for column in columns]
     numbered = side_by_side([column.alias(str(at)) for at, column in enumerate(columns)])
     return _collect(getattr(numbered.lazy(), stat)(), True).row(0)

@@ -41,6 +41,12 @@ def _integer(value: int | None, bits: int) -> pl.Expr:
     return pl.lit(value, polars_dtype(ColumnType("integer", bits)))
 
 
+@lru_cache(maxsize=64)
+def _cast_to(type: ColumnType) -> pl.DataTypeExpr:
+    """Given a plain dtype, two thirds of each `cast` go to making this."""
+    return polars_dtype(type).to_dtype_expr()
+
+
 def as_series(columns: Columns) -> list[pl.Series]:
     return [each if isinstance(each, pl.Series) else pl.Series(each, nan_to_null=True) for each in columns]
 
@@ -130,7 +136,7 @@ class PolarsPlan(Plan):
         if type.kind in TIMES:
             return self.cast(pl.lit(value, pl.Int64), type)
         if isinstance(value, float):  # given a dtype, polars makes a Series for each
-            return pl.lit(value).cast(polars_dtype(type))
+            return pl.lit(value).cast(_cast_to(type))
         return (
             _integer(value, type.bits) if type.kind == "integer" and type.signed else pl.lit(value, polars_dtype(type))
         )
@@ -140,7 +146,7 @@ class PolarsPlan(Plan):
             x = x // DAY
         elif type.kind in TIMES and (type.kind == "time" or type.unit != "us"):
             x = x // 1000 if type.unit == "ms" else x * 1000
-        return x.cast(polars_dtype(type), strict=False)
+        return x.cast(_cast_to(type), strict=False)
 
     def when(self, condition: pl.Expr, then: pl.Expr, otherwise: pl.Expr | None = None) -> pl.Expr:
         return pl.when(condition).then(then).otherwise(otherwise)
@@ -151,7 +157,7 @@ class PolarsPlan(Plan):
             return self.take(x.to_physical(), [positions.get(level) for level in type.levels], CODE)
         if type.kind in ("text", "category"):
             text = x if type.kind == "text" else x.cast(pl.String)
-            return text.cast(pl.Enum(levels), strict=False).to_physical().cast(pl.Int32)
+            return text.cast(pl.Enum(levels), strict=False).to_physical().cast(_cast_to(CODE))
         if type.kind == "float":
             keys = pl.Series(levels, dtype=pl.Float64)
         else:

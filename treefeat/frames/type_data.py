@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import fields
 from typing import Any
 
 from treefeat.frames.types import ColumnType
@@ -12,7 +11,7 @@ TypeData = dict[str, Any]
 
 
 def as_data(type: ColumnType) -> TypeData:
-    data = {f.name: getattr(type, f.name) for f in fields(type) if getattr(type, f.name) != f.default}
+    data = {name: value for name, value in type._asdict().items() if value != ColumnType._field_defaults.get(name)}
     return data if type.levels is None else data | {"levels": list(type.levels)}
 
 

@@ -2,9 +2,8 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
 from functools import lru_cache
-from typing import Literal
+from typing import Literal, NamedTuple
 
 Kind = Literal[
     "integer", "float", "boolean", "text", "category", "date", "datetime", "time", "duration", "empty", "other"
@@ -34,8 +33,7 @@ _PLURALS = {
 }
 
 
-@dataclass(frozen=True, slots=True)
-class ColumnType:
+class ColumnType(NamedTuple):
     kind: Kind
     bits: int = 64
     signed: bool = True
@@ -51,6 +49,11 @@ class ColumnType:
     def scale(self) -> Literal["continuous", "ordered", "unordered"]:
         """Integers go with floats, since pandas turns them into floats at the first gap."""
         return "continuous" if self.kind not in TEXTS else "ordered" if self.ordered and self.levels else "unordered"
+
+    @property
+    def without_levels(self) -> ColumnType:
+        """As a recipe holds the columns that it reads, since new rows have levels of their own."""
+        return self._replace(levels=None, ordered=False) if self.kind == "category" else self
 
     def __str__(self) -> str:
         return _PLURALS[self.kind] + (f" in the zone {self.zone}" if self.zone else "")

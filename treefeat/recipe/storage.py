@@ -141,7 +141,7 @@ def _fitted(data: Mapping[str, Any], code: UserCode) -> FittedStep:
 def _from_format_1(fitted: FittedStep) -> FittedStep:
     """Text with an offset was then read in UTC, and is now read as written."""
     inputs = {
-        name: replace(type, zone="UTC") if type.format and re.search(r"%[:#]*z|%\+", type.format) else type
+        name: type._replace(zone="UTC") if type.format and re.search(r"%[:#]*z|%\+", type.format) else type
         for name, type in fitted.inputs.items()
     }
     return replace(fitted, inputs=inputs, parts=tuple(map(_from_format_1, fitted.parts)))

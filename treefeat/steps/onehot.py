@@ -119,6 +119,6 @@ class Onehot(ColumnStep[Flags]):
 
 
 def _level_flags(levels: list[Any], column: Column) -> tuple[list[Expr], Expr]:
-    plan, count = column.plan, len(levels)
-    code = plan.let(plan.cast(column.code(levels), integers_to(count)).fill_null(count))
-    return [code == position for position in range(count)], (code == count) & ~column.missing
+    plan, count, type = column.plan, len(levels), integers_to(len(levels))
+    code = plan.let(plan.cast(column.code(levels), type).fill_null(count))
+    return [code == plan.lit(position, type) for position in range(count)], (code == count) & ~column.missing

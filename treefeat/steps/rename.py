@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import replace
 from typing import TypedDict
 
 from treefeat.core.roles import Roles
@@ -45,7 +44,7 @@ class Rename(FrameStep[Renamed]):
     def fitted_on(self, frame: Frame) -> FittedStep[Renamed]:
         """What fitting gives, for a renaming that has been done already."""
         names = self.renames()
-        inputs = {old: replace(frame.type(old), levels=None, ordered=False) for old in names}
+        inputs = {old: frame.type(old).without_levels for old in names}
         outputs = {new: Output(frame.type(old), (old,)) for old, new in names.items()}
         gone = tuple(old for old in names if old not in outputs)
         return FittedStep(self, Renamed(columns=list(names)), inputs, outputs, gone)

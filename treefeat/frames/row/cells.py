@@ -5,7 +5,6 @@ from __future__ import annotations
 import datetime as dt
 import re
 from collections.abc import Callable, Iterable
-from dataclasses import replace
 from decimal import Decimal
 from typing import Any
 from zoneinfo import ZoneInfo
@@ -131,7 +130,7 @@ def usual_type(trained: ColumnType) -> ColumnType:
     """Of the Python objects that stand for the values of such a column."""
     if trained.kind in TEXTS or trained.format:
         return TEXT
-    return replace(trained, bits=64, signed=True, unit="us", complete=False)
+    return trained._replace(bits=64, signed=True, unit="us", complete=False)
 
 
 def reader(type: ColumnType, whole_as_float: bool) -> Callable[[Any], Any]:

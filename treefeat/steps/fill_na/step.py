@@ -221,7 +221,7 @@ class FillNa(Step[Fills]):
 
 def _changed(type: ColumnType, fields: dict[str, Any]) -> ColumnType:
     fields = fields | {"levels": (levels := fields.get("levels")) and tuple(levels)}
-    return type if all(getattr(type, name) == value for name, value in fields.items()) else replace(type, **fields)
+    return type._replace(**fields)
 
 
 def _on_tick(micros: float, type: ColumnType) -> int:

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import replace
 from functools import cache, partial
 
 from treefeat.algorithms.windows.track import Statistic
@@ -53,7 +52,7 @@ class _Side:
             self.time = ticks(self._column(learned["time"][side], scale["types"][side]), scale["digits"])
 
     def _column(self, name: str, type: TypeData) -> Column:
-        return Column(self.plan, name, replace(as_type(type), levels=None, ordered=False), self._method)
+        return Column(self.plan, name, as_type(type).without_levels, self._method)
 
     def has(self, value: Value) -> bool:
         return all(name is None or name in self.plan.types for name in (value.column, self.learned["per"]))
@@ -203,5 +202,5 @@ def _as_it_was(plan: Plan, x: Expr, type: ColumnType) -> tuple[Expr, ColumnType]
         return plan.category(plan.let(plan.lookup(x, TEXT, type.levels)), type), type
     if type.kind in TEXTS:
         return x, TEXT
-    type = replace(type, format=None) if type.kind in TIMES else held_as(type)
+    type = type._replace(format=None) if type.kind in TIMES else held_as(type)
     return plan.cast(x, type), type

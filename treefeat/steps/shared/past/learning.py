@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
 from typing import Any, NamedTuple, TypedDict
 
 import numpy as np
@@ -95,7 +94,7 @@ def learn(request: Request, data: Statistics, table: Table) -> Learned:
         scale=times.scale if times else None,
         columns={name: as_data(theirs.types[name]) for name in request.columns},
         per=per,
-        per_type=None if per is None else as_data(replace(theirs.types[per], levels=None)),
+        per_type=None if per is None else as_data(theirs.types[per]._replace(levels=None)),
         levels=[] if per is None else theirs.levels([per])[per].values,
         rows_seen=seen.pop(None),
         seen={name: each for name, each in seen.items() if name is not None},
