@@ -8,7 +8,7 @@ from typing import Any
 from treefeat.chain.events import Ready
 from treefeat.chain.history import History, open_frame
 from treefeat.core.data import Context
-from treefeat.core.step import FittedStep, flatten
+from treefeat.core.step import FittedStep, FrameStep, flatten
 from treefeat.driver.fitting import fit_steps
 from treefeat.errors import TreefeatError, no_column, quote
 from treefeat.evaluation.experiment import Experiment
@@ -24,7 +24,8 @@ def feature_sets(
     """By name, the steps that make each set from the source. They serve as the pattern for each fold."""
     sets: dict[str, Steps] = {"raw": ()}
     if by_step:
-        sets |= {f"{n}: {each.step.verb}": history.steps[:n] for n, each in enumerate(history.steps[:-1], 1)}
+        numbered = [(n, each) for n, each in enumerate(history.steps, 1) if _changes_features(each)]
+        sets |= {f"{n}: {each.step.verb}": history.steps[:n] for n, each in numbered[:-1]}
     if history.steps:
         sets["engineered"] = history.steps
     if not isinstance(compare, Mapping | None):
@@ -42,6 +43,11 @@ def feature_sets(
     for other in others:
         check_leaks(other, experiment.target.name, experiment.hidden, experiment.roles.gap)
     return sets
+
+
+def _changes_features(fitted: FittedStep) -> bool:
+    """A step that only names roles, or orders the columns, would have the same models fitted a second time."""
+    return bool(fitted.outputs or fitted.removed or fitted.target) or isinstance(fitted.step, FrameStep)
 
 
 def _history_of(experiment: Experiment, history: History, name: str, candidate: Any) -> History:

@@ -138,11 +138,13 @@ class Plan(ABC):
         def nest(low: int, high: int) -> Expr:
             if low == high:
                 return self.lit(low, type)
+            if high == 1:  # a null fails every comparison, so it ends here
+                return self.cast(x >= edges[0], type)
             middle = (low + high) // 2
             return self.when(x >= edges[middle], nest(middle + 1, high), nest(low, middle))
 
         if len(edges) <= _MOST_NESTED_EDGES:
-            return self.when(x.is_not_null(), nest(0, len(edges)))
+            return nest(0, len(edges)) if edges else self.when(x.is_not_null(), self.lit(0, type))
         # A binary search, one stage per halving. Beyond the last edge the comparison is null.
         levels = len(edges).bit_length()
         padded = [*edges, *[None] * (2**levels - 1 - len(edges))]

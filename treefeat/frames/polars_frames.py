@@ -154,7 +154,12 @@ class MemoryFrame(EagerFrame):
     def value_counts(self, plan: Plan, exprs: Sequence[pl.Expr]) -> Iterator[Table]:
         if not self.few_rows:
             return super().value_counts(plan, exprs)
-        return (x.alias("level").value_counts().to_dict(as_series=False) for x in self._columns(plan, exprs))
+        if len(columns := self._columns(plan, exprs)) == 1:
+            return iter([columns[0].alias("level").value_counts().to_dict(as_series=False)])
+        # Sorted here, on every core, the levels cost Python next to nothing to sort again.
+        counts = [pl.nth(at).alias("level").value_counts().sort().implode() for at in range(len(columns))]
+        found = _collect(_numbered(columns).select(x.alias(str(at)) for at, x in enumerate(counts)), True)
+        return (each[0].struct.unnest().to_dict(as_series=False) for each in found)
 
     def describe(self, plan: Plan, exprs: Sequence[pl.Expr], stats: Sequence[str]) -> list[Sequence[Any]]:
         assert isinstance(plan, PolarsPlan)
@@ -189,8 +194,11 @@ def _of_each(columns: Sequence[pl.Series], stat: str) -> Sequence[Any]:
     """A statistic of each column. Only on many cells does a query, which uses every core, repay its start."""
     if stat == "count" or len(columns) < 2 or len(columns) * len(columns[0]) < _ONE_QUERY_CELLS:
         return [getattr(column, stat)() for column in columns]
-    numbered = side_by_side([column.alias(str(at)) for at, column in enumerate(columns)])
-    return _collect(getattr(numbered.lazy(), stat)(), True).row(0)
+    return _collect(getattr(_numbered(columns), stat)(), True).row(0)
+
+
+def _numbered(columns: Sequence[pl.Series]) -> pl.LazyFrame:
+    return side_by_side([column.alias(str(at)) for at, column in enumerate(columns)]).lazy()
 
 
 class PolarsFrame(MemoryFrame):

@@ -12,7 +12,7 @@ from treefeat.algorithms.boosting import MOST_LEVELS
 from treefeat.core.data import Sample
 from treefeat.frames.column import Column
 from treefeat.frames.plan import Expr
-from treefeat.frames.types import FLOAT32, TEXTS
+from treefeat.frames.types import FLOAT32, TEXTS, ColumnType
 
 Encoding = dict[str, dict[str, Any]]  # by column: its `levels`, or the `offset` to subtract
 
@@ -24,14 +24,18 @@ def learn_encoding(sample: Sample, names: Sequence[str], *, recurring: bool = Fa
     """With `recurring`, rare levels count as missing, so that a model spends no splits on memorizing ids."""
     data = sample.data
     texts = [name for name in names if data.types[name].kind in TEXTS]
-    numbers = [name for name in names if data.types[name].kind not in TEXTS]
-    encoding: Encoding = {}
+    encoding: Encoding = {name: {"offset": 0.0} for name in names if _fits_float32(data.types[name])}
+    numbers = [name for name in names if name not in encoding and data.types[name].kind not in TEXTS]
     for name, (values, counts, _) in data.levels(texts).items():
         kept = np.sort(np.argsort(np.negative(counts), kind="stable")[:MOST_LEVELS])
         encoding[name] = {"levels": [values[at] for at in kept if not recurring or counts[at] >= _FEWEST_LEVEL_ROWS]}
     for name, x in zip(numbers, sample.arrays([data.column(name).number for name in numbers]), strict=True):
         encoding[name] = {"offset": float32_offset(x)}
     return {name: encoding[name] for name in names}
+
+
+def _fits_float32(type: ColumnType) -> bool:
+    return type.kind == "boolean" or (type.kind == "integer" and type.bits <= 16)
 
 
 def float32_offset(x: Floats) -> float:
@@ -49,6 +53,8 @@ def encode(column: Column, how: dict[str, Any]) -> Expr:
     """A level's position, or the number as float32."""
     if "levels" in how:
         return column.code(how["levels"])
+    if _fits_float32(column.held) and not how["offset"]:
+        return column.plan.cast(column.values, FLOAT32)
     number = column.number - how["offset"] if how["offset"] else column.number
     return column.plan.cast(number.clip(-LARGEST, LARGEST), FLOAT32)
 
