@@ -88,7 +88,8 @@ def _fit_plan(step: Step, data: Data) -> tuple[FittedStep, Frame]:
     frame, learned = data.frame, step.fit(data)
     plan = frame.plan({name: frame.type(name) for name in data.types})
     column, names_only = reader(plan, data.types, step), data.context.names_only
-    features = step.features(learned, column) if names_only else step.training_features(learned, column, data)
+    as_replay = names_only and step.target is not None  # which spares the planning of inner folds
+    features = step.features(learned, column) if as_replay else step.training_features(learned, column, data)
     outputs = put_features(plan, step, list(features))
     read = step.reads(learned, [name for output in outputs.values() for name in output.sources])
     inputs = {name: data.types[name].without_levels for name in dict.fromkeys(read)}
