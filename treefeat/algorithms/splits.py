@@ -135,7 +135,10 @@ def _cuts(ranks: Indices, target: _Target) -> Indices:
     candidates = _candidates(ranks, target)
     totals = running_total(target.sums(candidates.searchsorted(ranks, "right") - 1, len(candidates)))
     most = min(MOST_SPLITS, len(candidates) - 1, max(len(ranks) // _ROWS_PER_SPLIT, 1))
-    evidence, partitions = zip(*_best_partitions(target.evidence(totals), most), strict=True)
+    scores = target.evidence(totals)
+    # No partition has more evidence than the finest, so on a weak feature few counts of splits could pay their way.
+    most = max(np.count_nonzero(_ways(np.arange(1, most + 1), places) < scores.diagonal(1).sum()), 1)
+    evidence, partitions = zip(*_best_partitions(scores, most), strict=True)
     explained = np.array([_explained(np.diff(totals[:, each])) for each in partitions]) / target.variation
     count = _justified(np.array(evidence), explained, places, max(len(target.outputs) - 1, 1))
     fewest = int(np.argmax(explained >= ENOUGH * explained[count]))
@@ -146,11 +149,15 @@ def _justified(evidence: Floats, explained: Floats, places: int, freedom: int) -
     """How many splits the evidence supports, given the best partition with each number of them."""
     counts = np.arange(len(evidence))
     fitting = counts * 1.5 * (freedom - 1)
-    ways = counts * (np.log(places / counts.clip(1)) + 1)  # bounds the log of the ways to place the splits
-    real = evidence > ways + fitting + 2 * _MARGIN
+    real = evidence > _ways(counts, places) + fitting + 2 * _MARGIN
     worth = np.where(real, evidence - counts * (np.log(places) + _MARGIN) - fitting, -np.inf)
     # Evidence is judged against the whole target's spread, which undersells the last splits of a clean fit.
     return int(max(worth.argmax(), (real & (explained >= _CLEAN)).argmax()))
+
+
+def _ways(counts: Indices, places: int) -> Floats:
+    """A bound on the log of the ways to place so many splits."""
+    return counts * (np.log(places / counts.clip(1)) + 1)
 
 
 def _candidates(ranks: Indices, target: _Target) -> Indices:

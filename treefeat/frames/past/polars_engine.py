@@ -32,22 +32,24 @@ def _(plan: PolarsPlan, question: Question) -> list[Expr]:
 
 
 def _answer(question: Question, rows: pl.DataFrame) -> Floats | list[pl.Series]:
+    # Arrow's allocator reuses memory, and touching new pages costs as much as working out a lag.
+    shape = len(question.measures), rows.height
+    answers = np.ndarray(shape, float, pa.allocate_buffer(8 * math.prod(shape)))
+    clocks = [ticks(rows, _clock_name(at)) for at in range(max(len(question.clocks), 1))]
     if question.source is None:
         record = Record(rows)
-        order, codes = record.line.order, record.line.keys
+        Batches(record, record.line.order, record.line.keys, clocks).answer(question.measures, answers)
     else:
         record = record_of(question.source)
         for freshness in question.freshness:
             _check(question, freshness, rows, record.end(freshness.value))
         record = record.extended(rows, _horizon(question, rows)) if question.asking.values else record
         codes = record.codes(rows)
-        order = in_order(codes, ticks(rows))
-        codes = codes if order is None else codes[order]
-    clocks = [ticks(rows, _clock_name(at)) for at in range(max(len(question.clocks), 1))]
-    # Arrow's allocator reuses memory, and touching new pages costs as much as working out a lag.
-    shape = len(question.measures), rows.height
-    answers = np.ndarray(shape, float, pa.allocate_buffer(8 * math.prod(shape)))
-    Batches(record, order, codes, clocks).answer(question.measures, answers)
+        if question.clocks or rows.height < len(record.line.starts):
+            order = in_order(codes, clocks[0])
+            Batches(record, order, codes if order is None else codes[order], clocks).answer(question.measures, answers)
+        else:
+            _of_each_key(question, record).take(codes, axis=1, out=answers, mode="wrap")
     if all(type == FLOAT for type in question.answer_types):
         return answers
     results = as_series(answers)
@@ -55,6 +57,14 @@ def _answer(question: Question, rows: pl.DataFrame) -> Floats | list[pl.Series]:
         if statistic.name == "min" and (labels := record.column(value).labels) is not None:
             results[at] = labels.extend_constant(None, 1).gather(results[at].cast(pl.Int64))
     return results
+
+
+def _of_each_key(question: Question, record: Record) -> Floats:
+    """Without times, rows of one key have one answer. A new key's comes next to last, and a missing key's last."""
+    count = len(record.line.starts)
+    answers = np.full((len(question.measures), count + 1), np.nan)
+    Batches(record, None, np.arange(count), [np.zeros(count, np.int64)]).answer(question.measures, answers[:, :-1])
+    return answers
 
 
 def _horizon(question: Question, rows: pl.DataFrame) -> int:
