@@ -86,6 +86,23 @@ def test_mistakes(make, call, message):
         call(make(SHOP).tf)
 
 
+def test_a_report_takes_the_one_target_that_the_steps_learned_from(make):
+    frame = make(SHOP).tf.target_encode("k", target="y", positive="bad").tf.rename({"y": "status"})
+    assert set(columns(frame.tf.evaluate())["positive"]) == {"bad"}
+    assert "status" not in columns(frame.tf.profile())["column"]
+    with pytest.raises(TreefeatError, match='no target is named.*learned from "status", "x"'):
+        frame.tf.target_encode("shop", target="x").tf.evaluate()
+
+
+@pytest.mark.parametrize(("said", "split"), [
+    ({"groups": "shop", "time": False}, "grouped by shop"),
+    ({"time": "id", "gap": 3}, "forward in time by id, gap 3"),
+])  # fmt: skip
+def test_evaluate_holds_rows_out_as_suggest_was_told_to(said, split):
+    found = pl.DataFrame(SHOP).tf.suggest("y", **said)
+    assert split in found.tf.evaluate(cv=2)["split"][0]
+
+
 def test_selectors_pass_over_the_roles(make):
     frame = make(SHOP).tf.roles(**ROLES)
     assert names(frame.tf.count_encode(cs.numeric()))[7:] == ["x_count"]

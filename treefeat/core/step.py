@@ -393,13 +393,17 @@ def report_roles(steps: Sequence[FittedStep], said: Roles) -> Roles:
     """What a report goes by: what it was told, else the chain's roles, else what a step was told of its target."""
     roles = said.over(roles_after(steps))
     if roles.target is None:
-        known = sorted({each.step.target for each in steps if each.step.target is not None})
-        hint = f" The steps learned from {listing(map(quote, known))}." * bool(known)
-        raise TreefeatError(f"no target is named. Pass the column to predict, or name it once with roles.{hint}")
-    told = [each.step for each in reversed(steps) if each.step.target == roles.target]
+        if len(known := targets_after(steps)) != 1:
+            hint = f" The steps learned from {listing(map(quote, known))}." * bool(known)
+            raise TreefeatError(f"no target is named. Pass the column to predict, or name it once with roles.{hint}")
+        roles = replace(roles, target=known[0])
+    told, target = list[Step](), roles.target
+    for step in (each.step for each in reversed(steps)):
+        told += [step] * (step.target == target)
+        target = next((old for old, new in step.renames().items() if new == target), target)
     changes: dict[str, Any] = {
         role: next((getattr(step, role) for step in told if getattr(step, role, None) is not None), None)
-        for role in ("task", "positive", "weight", "exposure")
+        for role in ("task", "positive", "weight", "exposure", "time", "groups", "gap")
         if getattr(roles, role) is None
     }
     return replace(roles, **changes)
