@@ -268,3 +268,16 @@ def test_a_sample_is_announced(make):
 def test_refusals(model, settings, message):
     with pytest.raises(TreefeatError, match=f"^predict: .*{message}"):
         loans()[0].tf.predict(model, **{"target": "Amount", "columns": NUMBERS} | settings)
+
+
+def test_the_default_model_grows_as_many_trees_as_help():
+    rng = np.random.default_rng(0)
+    x, noise = rng.normal(size=(2, 4000, 3))
+    frame = pl.DataFrame(x, ["a", "b", "c"]).with_columns(noise=noise[:, 0], clean=np.sin(3 * x[:, 0]) * x[:, 1])
+
+    def error(target):
+        recipe = frame[:2000].tf.predict(target=target, columns=["a", "b", "c"]).tf.recipe()
+        return (recipe.transform(frame[2000:])[f"prediction_from_{target}"] - frame[2000:][target]).std()
+
+    assert error("noise") < 1.01 * frame[2000:]["noise"].std()
+    assert error("clean") < 0.3 * frame["clean"].std()

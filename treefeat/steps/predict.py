@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import warnings
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from typing import Any, NotRequired, TypedDict
 
 import numpy as np
@@ -15,7 +15,7 @@ from treefeat.core.step import Description, Feature, FittedStep, Read
 from treefeat.errors import TreefeatError, quote
 from treefeat.frames.plan import Expr
 from treefeat.frames.types import FLOAT, NUMBERS, TIMES
-from treefeat.modelling.compiled.catalog import TREES, family_of
+from treefeat.modelling.compiled.catalog import TREES, family_of, unfitted
 from treefeat.modelling.compiled.ensembles import Ensemble
 from treefeat.modelling.compiled.forest import (
     Forest,
@@ -29,8 +29,11 @@ from treefeat.modelling.compiled.forest import (
 from treefeat.modelling.compiled.linear import LearnedLinear, LinearTraining, linear_sums
 from treefeat.modelling.compiled.links import Link, responses
 from treefeat.modelling.compiled.tree_training import TreeTraining
+from treefeat.modelling.models import PATIENCE, XGBOOST
 from treefeat.steps.shared.model_step import ModelStep
 
+_MOST_ROUNDS = 300  # of the preset. At its learning rate they go as far as XGBoost's default 100.
+_FEWEST_ROWS_TO_STOP = 100
 _CHECKED_ROWS = 400
 _TOLERANCE = 1e-4  # of the largest prediction. XGBoost's own sums are in float32.
 
@@ -83,6 +86,9 @@ class Predict(ModelStep[LearnedModel]):
     def consults(self, offer: Offer, columns: Sequence[str]) -> Sequence[str]:
         return [*super().consults(offer, columns), *self._offsets]
 
+    def sets_rows_aside(self) -> bool:
+        return self.model == "xgboost" or super().sets_rows_aside()
+
     def reading(self, data: Data) -> Data:
         return super().reading(data).expecting(self._offsets, NUMBERS)
 
@@ -100,6 +106,8 @@ class Predict(ModelStep[LearnedModel]):
             learned = self._outline(data, training.classes)
             learned["linear"], learned["link"] = training.solve()
         else:
+            if self.model == "xgboost":
+                _choose_rounds(model.set_params(**XGBOOST), sample, y, times)
             training = TreeTraining(model, sample, y, shifted=times)
             learned = self._outline(data, training.classes)
             ensemble = training.grow(self.max_leaves)
@@ -151,6 +159,17 @@ class Predict(ModelStep[LearnedModel]):
         learned = fitted.learned
         size = size_in_words(learned["forest"]) if "forest" in learned else "a linear model"
         yield list(fitted.inputs), size + f", with a {learned['link']} link" * (learned["link"] != "identity")
+
+
+def _choose_rounds(model: Any, sample: Sample, y: Floats, shifted: Collection[str]) -> None:
+    """As many trees as help on rows that are set aside. XGBoost's own defaults can do worse than the mean."""
+    if np.count_nonzero(~np.isnan(y)) < _FEWEST_ROWS_TO_STOP:
+        return
+    stopping = unfitted(model, False).set_params(n_estimators=_MOST_ROUNDS, early_stopping_rounds=PATIENCE)
+    trial = TreeTraining(stopping, sample, y, shifted)
+    if len(trial.classes) != 1 and trial.aside is not None and len(trial.aside):
+        trial.fit(trial.x)
+        model.set_params(n_estimators=trial.model.best_iteration + 1)
 
 
 def _tree_sums(ensemble: Ensemble, model: Any) -> list[TreeSum]:

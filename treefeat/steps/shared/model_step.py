@@ -49,8 +49,11 @@ class ModelStep(Step[L]):
         return names
 
     def consults(self, offer: Offer, columns: Sequence[str]) -> Sequence[str]:
-        stops = estimators.stops_early(catalog.unfitted(self.model, False))
-        return [n for n in (offer.roles.time, offer.roles.groups) if stops and isinstance(n, str) and n in offer.frame]
+        roles = (offer.roles.time, offer.roles.groups) if self.sets_rows_aside() else ()
+        return [name for name in roles if isinstance(name, str) and name in offer.frame]
+
+    def sets_rows_aside(self) -> bool:
+        return estimators.stops_early(catalog.unfitted(self.model, False))
 
     def reading(self, data: Data) -> Data:
         return super().reading(data).inferred()
