@@ -90,7 +90,7 @@ def test_a_report_takes_the_one_target_that_the_steps_learned_from(make):
     frame = make(SHOP).tf.target_encode("k", target="y", positive="bad").tf.rename({"y": "status"})
     assert set(columns(frame.tf.evaluate())["positive"]) == {"bad"}
     assert "status" not in columns(frame.tf.profile())["column"]
-    with pytest.raises(TreefeatError, match='no target is named.*learned from "status", "x"'):
+    with pytest.raises(TreefeatError, match=r'no target is named.*learned from "status", "x"'):
         frame.tf.target_encode("shop", target="x").tf.evaluate()
 
 

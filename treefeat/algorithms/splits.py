@@ -137,7 +137,7 @@ def _cuts(ranks: Indices, target: _Target) -> Indices:
     most = min(MOST_SPLITS, len(candidates) - 1, max(len(ranks) // _ROWS_PER_SPLIT, 1))
     scores = target.evidence(totals)
     # No partition has more evidence than the finest, so on a weak feature few counts of splits could pay their way.
-    most = max(np.count_nonzero(_ways(np.arange(1, most + 1), places) < scores.diagonal(1).sum()), 1)
+    most = int(np.count_nonzero(_ways(np.arange(1, most + 1), places) < scores.diagonal(1).sum())) or 1
     evidence, partitions = zip(*_best_partitions(scores, most), strict=True)
     explained = np.array([_explained(np.diff(totals[:, each])) for each in partitions]) / target.variation
     count = _justified(np.array(evidence), explained, places, max(len(target.outputs) - 1, 1))
