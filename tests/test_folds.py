@@ -47,6 +47,14 @@ def test_one_date_goes_forward_in_any_order_and_spelling(make, times):
     assert_forward(make(walk(times)[MIXED]))
 
 
+@pytest.mark.parametrize("format", ["%Y%m%d", "%Y %b", "%B-%Y", "%YQ{}", "%Y Q{}", "Q{} %Y"])
+def test_months_and_quarters_as_text_go_forward(make, format):
+    quarters = [
+        dt.date(1950 + row // 4, row % 4 * 3 + 1, 1).strftime(format.format(row % 4 + 1)) for row in range(ROWS)
+    ]
+    assert_forward(make(walk(quarters)[MIXED]))
+
+
 @pytest.mark.parametrize("times", [
     1_600_000_000 + np.arange(ROWS) * 3600,
     1.6e12 + np.arange(ROWS) * 500.0,

@@ -1,6 +1,7 @@
 """Text that is really a quantity, or one class in two spellings, is refused rather than taken as levels."""
 
 import numpy as np
+import pandas as pd
 import polars as pl
 import pytest
 
@@ -45,7 +46,33 @@ def test_fractions_as_text(make, spelling):
         make({"x": [spelling.format(x).replace(".", ",") for x in X], "y": X}).tf.leaves(target="y")
 
 
+@pytest.mark.parametrize("spell", [
+    lambda x: f"{x} kg",
+    lambda x: f"{x:.0f} °C",
+    lambda x: f"{x}\t",
+    lambda x: f"¥{x}",
+    lambda x: f"${x - 50:.2f}",
+    lambda x: f"{x - 50:.2f}".replace("-", "\N{MINUS SIGN}"),
+    lambda x: f"({50 - x:.2f})" if x < 50 else f"{x - 50:.2f}",
+    lambda x: f"{x * 1000:,.0f}".replace(",", "\N{NO-BREAK SPACE}"),
+])  # fmt: skip
+def test_quantities_as_people_write_them(make, spell):
+    with pytest.raises(TreefeatError, match="holds numbers as text"):
+        make({"x": [spell(x) for x in X], "y": X}).tf.leaves(target="y")
+
+
+def test_a_stray_cell_among_numbers_that_pandas_holds_as_objects():
+    with pytest.raises(TreefeatError, match=r'holds numbers as text, such as "\?"'):
+        pd.DataFrame({"x": pd.Series([*X[:-1], "?"], dtype=object), "y": X}).tf.evaluate("y")
+
+
+def test_levels_of_mixed_types_are_text_in_folds_that_have_only_the_numbers():
+    mixed = pd.DataFrame({"x": pd.Series([*(X[:-1] // 20).astype(int), "4+"], dtype=object), "y": X})
+    assert mixed.tf.onehot("x").tf.evaluate("y").equals(mixed.astype({"x": str}).tf.onehot("x").tf.evaluate("y"))
+
+
 @pytest.mark.parametrize("codes", [
+    [f"{row % 28 + 1} {['Jan', 'Feb', 'Mar'][row % 3]}" for row in range(400)],
     [f"{int(x):05}" for x in X],
     pl.Series(with_cell(X, "?"), dtype=pl.Categorical),
     ["1", "2", "3", "4+"] * 100,

@@ -8,15 +8,21 @@ from collections.abc import Iterable, Sequence
 
 from treefeat.errors import TreefeatError, quote
 
-# As people write numbers: with a currency or a percent sign, marks between thousands, or a decimal comma.
-_DIGITS = r"([0-9]+[.,]?[0-9]*|[.][0-9]+|[0-9]{1,3}([,. '][0-9]{3})+([.,][0-9]+)?)([eE][-+]?[0-9]+)?"
-NUMBER_PATTERN = rf"^ *[-+]?[$€£]? ?{_DIGITS} ?[%€]? *$"
+# As people write numbers: with a currency, a percent sign or a unit, marks between thousands, a decimal comma, and a
+# typeset minus or an accountant's brackets.
+_SPACE = "[ \t\r\N{NO-BREAK SPACE}\N{NARROW NO-BREAK SPACE}]"
+_SIGN, _CURRENCY = "[-+\N{MINUS SIGN}]", "[$€£¥₹₩]"
+_DIGITS = rf"([0-9]+[.,]?[0-9]*|[.][0-9]+|[0-9]{{1,3}}(([,.']|{_SPACE})[0-9]{{3}})+([.,][0-9]+)?)([eE][-+]?[0-9]+)?"
+_UNIT = rf"{_SPACE}(?:°|[A-Za-zµ])[A-Za-z/²³]{{0,4}}"
+_AMOUNT = rf"[(]?{_SIGN}?{_CURRENCY}? ?{_SIGN}?{_DIGITS}({_SPACE}?(%|{_CURRENCY})|{_UNIT})?[)]?"
+NUMBER_PATTERN = rf"^{_SPACE}*{_AMOUNT}{_SPACE}*$"
 WHOLE_PATTERN = r"^ *[-+]?[0-9]+ *$"
 
 _NO_VALUE = {"", "?", "-", "--", "na", "n/a", "#n/a", "nan", "null", "none", "missing", "unknown"}
 _SPACES_AND_STOP = bytes(code for code in range(128) if chr(code).isspace()) + b"."
 _FEWEST_NUMBERS = 11  # a tree loses little by taking fewer values as levels
 _MOST_STRAYS = 3
+_MOST_UNITS = 2  # more words after numbers make addresses or days, such as "5 Jan"
 _MOST_STRAYS_AMONG_FRACTIONS = 0.1
 
 
@@ -51,6 +57,8 @@ def refuse_numbers_as_text(subject: str, levels: Sequence[str], way_out: str, fe
     """
     is_number, is_whole = re.compile(NUMBER_PATTERN).match, re.compile(WHOLE_PATTERN).match
     numbers = [level for level in levels if is_number(level)]
+    if len({unit.strip() for level in numbers for unit in re.findall(_UNIT, level)}) > _MOST_UNITS:
+        return
     strays = [level for level in levels if not is_number(level)]
     spelled = [level for level in numbers if not is_whole(level)]
     if len(numbers) >= _FEWEST_NUMBERS:

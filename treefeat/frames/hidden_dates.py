@@ -17,7 +17,13 @@ _SPELLINGS = {
     r"\d\d?[- ][A-Za-z]{3,9}[- ]\d{4}": ("%d %B %Y",),
     r"[A-Za-z]{3,9} \d\d?,? \d{4}": ("%B %d %Y",),
     r"(?:19|20)\d\d[-/]\d\d": ("%Y %m",),
+    r"(?:19|20)\d{6}": ("%Y%m%d",),
+    r"(?:19|20)\d\d[- ][A-Za-z]{3,9}": ("%Y %B",),
+    r"[A-Za-z]{3,9}[- ](?:19|20)\d\d": ("%B %Y",),
+    r"(?:19|20)\d\d[- ]?Q[1-4]": ("%Y %m",),
+    r"Q[1-4][- ](?:19|20)\d\d": ("%m %Y",),
 }
+_QUARTERS = {"Q1": " 01", "Q2": " 04", "Q3": " 07", "Q4": " 10"}
 _TIME_OF_DAY = r"(?:[T ]\d\d?:\d\d.*)?"
 
 
@@ -45,7 +51,8 @@ def written_days(text: pl.Series) -> pl.Series | None:
     for spelling, formats in _SPELLINGS.items():
         if re.fullmatch(spelling + _TIME_OF_DAY, first):
             cells = text.cast(pl.String).str.strip_chars().replace("", None)
-            fields = cells.str.extract(f"^({spelling}){_TIME_OF_DAY}$").str.replace_all("[-/., ]+", " ")
+            fields = cells.str.extract(f"^({spelling}){_TIME_OF_DAY}$").str.replace_many(_QUARTERS)
+            fields = fields.str.replace_all("[-/., ]+", " ").str.strip_chars()
             readings = [fields.str.to_date(format, strict=False) for format in formats]
             return min((r for r in readings if r.null_count() == cells.null_count()), key=_unevenness, default=None)
     return None

@@ -60,11 +60,11 @@ def _from_objects(column: pd.Series) -> tuple[pl.Series, ColumnType]:
 
 
 def _from_categorical(values: pd.Categorical) -> tuple[pl.Series, ColumnType]:
-    spelled = [level_text(level) for level in values.categories.tolist()]
-    levels = {level: position for position, level in enumerate(dict.fromkeys(spelled))}
+    texts = [level_text(level) for level in values.categories.tolist()]
+    levels = {level: position for position, level in enumerate(dict.fromkeys(texts))}
     type = ColumnType("category", levels=tuple(levels), ordered=bool(values.ordered))
     # The code of a missing value, -1, takes the last entry.
-    return pl.Series([*spelled, None], dtype=polars_dtype(type)).gather(values.codes), type
+    return pl.Series([*texts, None], dtype=polars_dtype(type)).gather(values.codes), type
 
 
 def _from_arrow(array: Any) -> tuple[pl.Series, ColumnType]:
@@ -98,8 +98,7 @@ def _from_mixed(column: pd.Series) -> tuple[pl.Series, ColumnType]:
     known = column.notna().to_numpy()
     types = set(map(type, column[known]))
     if any(issubclass(each, str) for each in types) and all(map(pd.api.types.is_scalar, column)):
-        text = [level_text(value) if present else None for value, present in zip(column, known, strict=True)]
-        return _from_arrow(pa.array(text, pa.string()))
+        return spelled(column)
     try:
         if types == {int} and all(abs(value) < 2**127 for value in column[known]):  # floats would merge long ids
             series = pl.Series(column.where(known, None).tolist(), dtype=pl.Int128)
@@ -109,6 +108,11 @@ def _from_mixed(column: pd.Series) -> tuple[pl.Series, ColumnType]:
     except (TypeError, ValueError, OverflowError):
         pass
     return _opaque(known)
+
+
+def spelled(column: pd.Series) -> tuple[pl.Series, ColumnType]:
+    text = [level_text(value) if present else None for value, present in zip(column, column.notna(), strict=True)]
+    return _from_arrow(pa.array(text, pa.string()))
 
 
 def _opaque(known: Any) -> tuple[pl.Series, ColumnType]:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from typing import Any, Self
 
 import numpy as np
@@ -20,6 +20,7 @@ from treefeat.frames.pandas_columns import (
     from_pandas,
     masked,
     side_by_side,
+    spelled,
     to_block,
     to_extension,
 )
@@ -32,8 +33,9 @@ class PandasFrame(MemoryFrame):
     library = "pandas"
     native: pd.DataFrame
 
-    def __init__(self, native: pd.DataFrame, labels: list[Any] | None = None) -> None:
-        """Known `labels` save reading them from the frame."""
+    def __init__(self, native: pd.DataFrame, labels: list[Any] | None = None, texts: Collection[str] = ()) -> None:
+        """Known `labels` save reading them from the frame. The `texts` are text, even if these rows hold numbers."""
+        self._texts = texts
         self.labels = native.columns.tolist() if labels is None else labels
         self._plain = set(map(type, self.labels)) <= {str}
         super().__init__(native, self.labels if self._plain else list(map(str, self.labels)), len(native))
@@ -50,7 +52,10 @@ class PandasFrame(MemoryFrame):
             if type := NUMPY_TYPES.get(values.dtype):
                 self._converted[name] = from_numbers(name, values), type
             else:
-                series, type = from_pandas(self.native._ixs(self.positions[name], axis=1))
+                column = self.native._ixs(self.positions[name], axis=1)
+                series, type = from_pandas(column)
+                if name in self._texts and type.kind != "text":
+                    series, type = spelled(column)
                 self._converted[name] = series.alias(name), type
         return self._converted[name]
 
@@ -89,7 +94,7 @@ class PandasFrame(MemoryFrame):
         else:
             labels = [self.labels[self.positions[name]] if name in self else name for name in names]
             columns = pd.Index(labels, dtype=object, name=self.native.columns.name, tupleize_cols=False)
-        return PandasFrame(blocks.frame_of(parts, columns, self.native), labels)
+        return PandasFrame(blocks.frame_of(parts, columns, self.native), labels, set(self._texts).difference(plan.made))
 
     def _new_blocks(self, plan: Plan, places: Mapping[str, int]) -> Iterator[Block]:
         """As few as the dtypes allow, since pandas pays for each."""
@@ -113,7 +118,8 @@ class PandasFrame(MemoryFrame):
             yield from blocks.moved_blocks(pd.DataFrame(others, copy=False), list(others))
 
     def rows(self, positions: NDArray[Any]) -> Self:
-        return type(self)(self.native.take(positions))
+        texts = {name for name, (_, held) in self._converted.items() if held.kind == "text"}
+        return type(self)(self.native.take(positions), self.labels, texts.union(self._texts))
 
     def with_column(self, name: str, values: Any) -> Self:
         result = self.native.copy(deep=not SHARING_IS_SAFE)

@@ -61,7 +61,7 @@ def duration_text(micros: float) -> str:
 
 
 def number_text(number: float) -> str:
-    return str(int(number)) if abs(number) < 1e21 and number == int(number) else repr(number)
+    return str(int(number)) if abs(number) < 1e21 and number == int(number) else repr(float(number))
 
 
 def to_plan_value(value: Any, column: str, type: ColumnType) -> Any:
