@@ -157,7 +157,7 @@ def _note_method(name: str, args: tuple[Any, ...], kwargs: dict[str, Any], resul
         if isinstance(part, HOSTS) and followed and isinstance(frame, HOSTS):
             _follow(frame, Call(name, rest, kwargs, how, has_learned(other)), part)
         elif isinstance(part, HOSTS + _GROUPS):
-            note_loss(frame, name, part)
+            note_loss(frame, "an operator" if name.startswith("__") else name, part)
 
 
 def _note_function(name: str, args: tuple[Any, ...], kwargs: dict[str, Any], result: Any) -> None:

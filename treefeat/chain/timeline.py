@@ -86,10 +86,8 @@ class History:
             elif not isinstance(event, Ready):
                 yield event
             elif again := [name for name in event.names if name in taken]:
-                did, from_index = (
-                    f"added {quote(again[0])}, a name that a column had before",
-                    "reset_index" in event.call,
-                )
+                did = f"added {quote(again[0])}, a name that a column had before"
+                from_index = "reset_index" in event.call
                 instead = "keep the column with set_index(..., drop=False)" if from_index else "choose another name"
                 yield Lost(event.call, did, event.values, instead)
             else:

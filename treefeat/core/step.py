@@ -101,8 +101,9 @@ class Step(Settings, Generic[L]):
             )
         if self.weight is not None and target is None:
             raise TreefeatError("weight= weighs the target's rows. Pass target= too, or leave weight= out.")
-        inherited = ["time", "groups", *["weight"] * (target is not None)]
-        inherited += ["target", "task", "positive", "exposure"] * (target is not None and target == roles.target)
+        inherited = ["time", "groups"]
+        if target is not None:
+            inherited += ["weight", "target", "task", "positive", "exposure"] if target == roles.target else ["weight"]
         unsaid = [role for role in inherited if getattr(self, role, "") is None]
         changes = {role: getattr(roles, role) for role in unsaid if getattr(roles, role) is not None}
         return replace(self, **changes) if changes else self
@@ -394,12 +395,13 @@ def report_roles(steps: Sequence[FittedStep], said: Roles) -> Roles:
     roles = said.over(roles_after(steps))
     if roles.target is None:
         if len(known := targets_after(steps)) != 1:
-            hint = f" The steps learned from {listing(map(quote, known))}." * bool(known)
+            hint = f" The steps learned from {listing(map(quote, known))}." if known else ""
             raise TreefeatError(f"no target is named. Pass the column to predict, or name it once with roles.{hint}")
         roles = replace(roles, target=known[0])
     told, target = list[Step](), roles.target
     for step in (each.step for each in reversed(steps)):
-        told += [step] * (step.target == target)
+        if step.target == target:
+            told.append(step)
         target = next((old for old, new in step.renames().items() if new == target), target)
     changes: dict[str, Any] = {
         role: next((getattr(step, role) for step in told if getattr(step, role, None) is not None), None)

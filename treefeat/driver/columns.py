@@ -47,7 +47,10 @@ def live_inputs(steps: Sequence[FittedStep]) -> list[list[str] | None]:
     dead: set[str] = set()
     found: list[list[str] | None] = []
     for fitted in reversed(steps):
-        dead = set() if isinstance(fitted.step, FrameStep) else dead | set(fitted.removed) if fitted.removed else dead
+        if isinstance(fitted.step, FrameStep):
+            dead.clear()
+        else:
+            dead.update(fitted.removed)
         live = [output.sources for name, output in fitted.outputs.items() if name not in dead]
         spare = {source for name, output in fitted.outputs.items() if name in dead for source in output.sources}
         spare = spare.difference(*live) if all(live) and not is_own(fitted.step) else set()

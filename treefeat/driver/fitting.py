@@ -145,7 +145,7 @@ def fit_steps(
             told = step.given(roles)
         if roles.groups and roles.groups in frame and isinstance(frame, EagerFrame):
             spare[roles.groups] = frame.series(roles.groups)  # inner folds need it, even once a step has dropped it
-        named = [told.target, told.weight, *[roles.groups] * (told.target is not None)]
+        named: list[str | None] = [] if told.target is None else [told.target, told.weight, roles.groups]
         named += told.from_past() if isinstance(told, TableStep) else ()
         lent = {name: values for name, values in spare.items() if name in named and name not in frame}
         for name, values in lent.items():

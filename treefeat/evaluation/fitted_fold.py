@@ -114,10 +114,8 @@ class OwnModel:
         before, parts = Replay(earlier), frames.parts(aside)
         tested = parts.test[np.isfinite(offsets[parts.test])]  # the same rows as the other sets
         self._frame = before(frames.source(tested)).collect()
-        self.names, self.test = (
-            [self._model.step.verb],
-            _examples(frames, np.zeros((len(tested), 0), np.float32), tested),
-        )
+        self.names = [self._model.step.verb]
+        self.test = _examples(frames, np.zeros((len(tested), 0), np.float32), tested)
         self._calibration = None
         if aside:
             held = _examples(frames, self.test.x[:0], parts.aside)

@@ -73,9 +73,9 @@ class _Walk:
         self.teacher: str | None = None  # the first method that learned from a target, or read it
         self.positions = np.arange(self.trail.source.height)
         events = history.settled
-        self.left = sum(isinstance(event, Rows) for event in events)  # choices of rows still to come
-        tried = [n for n, e in enumerate(events) if isinstance(e, Ready) or isinstance(getattr(e, "step", None), Pipe)]
-        self.left *= bool(tried) or any(each.target or target in each.inputs for each in flatten(history.steps))
+        tried = any(isinstance(each, Ready) or isinstance(getattr(each, "step", None), Pipe) for each in events)
+        may_know = tried or any(each.target or target in each.inputs for each in flatten(history.steps))
+        self.left = sum(isinstance(each, Rows) for each in events) if may_know else 0  # choices of rows still to judge
         self.frame = self.trail.inputs(self.positions) if tried or self.left else None
         self.candidates: list[Candidate] = []  # each column that there has been, while choices are to come
         if self.frame:

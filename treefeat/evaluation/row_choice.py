@@ -80,12 +80,11 @@ def _is_plain_choice(kept: Mask, columns: Sequence[pl.Series]) -> bool:
         ours, others = x[kept], x[~kept]
         gaps |= (x == 0) & ours.all()
         known = others[others > 0]  # a comparison leaves out the gaps too
+        of_levels = ours.min() == ours.max() or (x.max() <= _FEW_LEVELS and 2 * len(ours) >= len(x))
         if not len(known) or ours.min() > known.max() or ours.max() < known.min():
             if ours.all() or not (others == 0).any():
                 return True
-        elif (ours.min() == ours.max() or (x.max() <= _FEW_LEVELS and 2 * len(ours) >= len(x))) and not np.isin(
-            others, ours
-        ).any():
+        elif of_levels and not np.isin(others, ours).any():
             return True
     return bool((gaps == ~kept).all())
 

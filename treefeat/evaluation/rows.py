@@ -42,13 +42,8 @@ class ScoredRows:
 
     def __init__(self, experiment: Experiment, sets: Iterable[Sequence[FittedStep]]) -> None:
         self.experiment = experiment
-        source, roles, options, steps = (
-            experiment.source,
-            experiment.roles,
-            experiment.options,
-            experiment.history.steps,
-        )
-        history, target = experiment.history, experiment.target.name
+        source, roles, options = experiment.source, experiment.roles, experiment.options
+        history, steps, target = experiment.history, experiment.history.steps, experiment.target.name
         # Rows that the chain left out only after a step are still that step's past.
         self.pasts = {steps[at]: history.remaining(before=at) for at, _, _ in looks_back(steps, target)}
         scopes = [scope for each in sets for scope in looks_back(each, target)]

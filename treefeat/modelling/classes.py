@@ -48,9 +48,8 @@ def _recoded(key: str, value: Any, target: Target, present: Sequence[int]) -> An
         weights = {_named_code(name, label, target): weight for label, weight in value.items()}
         return {position: weights.get(code, 1.0) for position, code in enumerate(present)}
     if name in _IN_ORDER and np.ndim(value) == 1 and len(value) == target.n_classes:
-        labels = (
-            all(isinstance(each, str) for each in target.classes) and as_numbers(target.classes)
-        ) or target.classes
+        numbers = as_numbers(target.classes) if isinstance(target.classes[0], str) else None
+        labels = numbers or target.classes
         return [value[sorted(labels).index(labels[code])] for code in present]
     if name == "constant" and value is not None and (code := class_code(value, target)) in present:
         return present.index(code)

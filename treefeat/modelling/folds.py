@@ -122,9 +122,11 @@ class Splitter:
                 words.append(f"without the {untimed:,} rows that have no time")
         if self.groups:
             words.append(f"grouped by {self.groups.name}")
-        return ", ".join(
-            words or ["shuffled", *["stratified"] * stratified, *["copies kept together"] * (self.copies is not None)]
-        )
+        if not words:
+            words.append("shuffled, stratified" if stratified else "shuffled")
+            if self.copies is not None:
+                words.append("copies kept together")
+        return ", ".join(words)
 
 
 def sample_for_folds(

@@ -107,7 +107,9 @@ def _finish(inner: list[Any], names: list[str], sizes: list[int], rows: int) -> 
     if not (flag or scale or fill):
         return None
     levels = [name for name, size in zip(names, sizes, strict=True) if size and flag]
-    stages = [*[SimpleImputer(strategy="median", keep_empty_features=True)] * fill, *[StandardScaler()] * scale]
+    stages = [SimpleImputer(strategy="median", keep_empty_features=True)] if fill else []
+    if scale:
+        stages.append(StandardScaler())
     flags = OneHotEncoder(
         handle_unknown="ignore",
         max_categories=max(_MOST_FLAG_CELLS // rows, 10),

@@ -257,9 +257,8 @@ class Recipe(Methods["Recipe"], Transformer, BinTables):
         code = "(treefeat.Recipe()" + "".join(f"\n    .{as_code(step)}" for step in steps) + ")"
         if not self._fitted:
             return code
-        piped = ", and what the piped functions read" * any(
-            isinstance(step, FrameStep) and not step.renames() for step in steps
-        )
+        is_piped = any(isinstance(step, FrameStep) and not step.renames() for step in steps)
+        piped = ", and what the piped functions read" if is_piped else ""
         return f"{code}\n# needs: {listing(map(quote, self.needs), 100) or 'no columns'}{piped}"
 
     def _repr_html_(self) -> str:
