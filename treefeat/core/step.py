@@ -398,14 +398,12 @@ def report_roles(steps: Sequence[FittedStep], said: Roles) -> Roles:
             hint = f" The steps learned from {listing(map(quote, known))}." if known else ""
             raise TreefeatError(f"no target is named. Pass the column to predict, or name it once with roles.{hint}")
         roles = replace(roles, target=known[0])
-    told, target = list[Step](), roles.target
+    target = roles.target
     for step in (each.step for each in reversed(steps)):
         if step.target == target:
-            told.append(step)
+            of_folds = ("time", "groups", "gap") if isinstance(step, Search) else ()  # it held rows out by them
+            told = {role: getattr(step, role, None) for role in ("task", "positive", "weight", "exposure", *of_folds)}
+            changes: dict[str, Any] = {role: value for role, value in told.items() if getattr(roles, role) is None}
+            roles = replace(roles, **changes)
         target = next((old for old, new in step.renames().items() if new == target), target)
-    changes: dict[str, Any] = {
-        role: next((getattr(step, role) for step in told if getattr(step, role, None) is not None), None)
-        for role in ("task", "positive", "weight", "exposure", "time", "groups", "gap")
-        if getattr(roles, role) is None
-    }
-    return replace(roles, **changes)
+    return roles
