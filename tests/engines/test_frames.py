@@ -219,3 +219,9 @@ def test_replay_on_spark_has_no_shuffle_join_or_python(spark, capsys):
     plan = capsys.readouterr().out
     assert "Project" in plan
     assert not [word for word in ("Exchange", "Join", "Window", "Python", "from_json") if word in plan]
+
+
+def test_a_query_shows_whether_a_step_made_columns(engine):
+    frame = engine.frame(pl.DataFrame({f"x{number}": [1.0, 2.0] for number in range(40)}))
+    assert not wrap(frame).has_steps()
+    assert wrap(tf(frame).cross(["x0", "x1"]).filter("x0 > 1")).has_steps()

@@ -66,11 +66,14 @@ class DuckDBFrame(SqlFrame):
     def _arrow(self, query: Any) -> Any:
         return query.to_arrow_table()
 
+    def _query_text(self) -> str:
+        return self.native.sql_query()
+
     def row_nodes(self) -> Counter[str]:
         """What a left join looks up may do as it likes."""
         defined: dict[str, Counter[str]] = {}  # DuckDB 2 names its subqueries, and DuckDB 1 nests them
         brackets: list[tuple[str, Counter[str]]] = [("(", Counter())]  # what opened each, and the nodes inside so far
-        for token in _TOKENS.finditer(self.native.sql_query().upper()):
+        for token in _TOKENS.finditer(self._query_text().upper()):
             if token[0].endswith("("):
                 brackets.append((token["defines"] or token[0], Counter()))
             elif token[0] == ")" and len(brackets) > 1:

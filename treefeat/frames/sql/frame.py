@@ -16,6 +16,7 @@ from treefeat.frames.plan import Plan
 from treefeat.frames.polars_frames import PolarsFrame
 from treefeat.frames.polars_types import column_type, polars_dtype
 from treefeat.frames.sql.dialects import Dialect
+from treefeat.frames.sql.dialects.base import SLOT, aliased
 from treefeat.frames.sql.plan import SqlPlan, failed_checks
 from treefeat.frames.types import TEXTS, USABLE, ColumnType
 
@@ -72,6 +73,14 @@ class SqlFrame(Frame):
     def _arrow(self, query: Any) -> Any: ...
 
     @abstractmethod
+    def _query_text(self) -> str:
+        """The query as the engine prints it."""
+
+    def has_steps(self) -> bool:
+        """Whether a step made columns anywhere in the query."""
+        return SLOT.search(self._query_text()) is not None
+
+    @abstractmethod
     def row_nodes(self) -> Counter[str]:
         """The parts of the query that drop or add rows, and under "window" those that read other rows."""
 
@@ -86,7 +95,7 @@ class SqlFrame(Frame):
         assert isinstance(plan, SqlPlan)
         query = self._start() if plan.joins is None else plan.joins.onto(self._start())
         for layer in plan.layers(list(wanted)):
-            query = self._project(query, ["*", *(f"{text} AS {slot}" for slot, text in layer.items())])
+            query = self._project(query, [*aliased(layer), "*"])  # slots first, since Spark prints only 25 columns
         return query
 
     def attach(self, plan: Plan, names: Sequence[str]) -> SqlFrame:
@@ -104,7 +113,7 @@ class SqlFrame(Frame):
         query = self._run(plan, [*by.values(), *stats.values()])
         keys = {f"__tf_key{at}": key.text for at, key in enumerate(by.values())}
         if keys:
-            query = self._project(query, ["*", *(f"{text} AS {key}" for key, text in keys.items())])
+            query = self._project(query, ["*", *aliased(keys)])
         named = [f"{stat.text} AS __tf_stat{at}" for at, stat in enumerate(stats.values())]
         with failed_checks():
             rows = self._tuples(self._group(query, list(keys), named or ["count(*)"]))

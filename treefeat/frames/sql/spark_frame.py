@@ -73,14 +73,14 @@ class SparkFrame(SqlFrame):
     def _arrow(self, query: Any) -> Any:
         return query.toArrow()
 
-    def _analyzed(self) -> str:
+    def _query_text(self) -> str:
         return self.native._jdf.queryExecution().analyzed().toString()
 
     def row_nodes(self) -> Counter[str]:
         """What a join looks up may do as it likes."""
         found: Counter[str] = Counter()
         path: list[tuple[int, str, bool]] = []  # down to this node: each one's indent, its name, and if it is looked up
-        for branch, name, word in _NODE.findall(self._analyzed()):
+        for branch, name, word in _NODE.findall(self._query_text()):
             path = [node for node in path if node[0] < len(branch)]
             _, parent, looked_up = path[-1] if path else (0, "", False)
             looked_up = looked_up or (parent == "Join" and branch.endswith("+- "))
@@ -117,5 +117,5 @@ class ConnectFrame(SparkFrame):
         _UNNAMED[result] = plain
         return result
 
-    def _analyzed(self) -> str:
+    def _query_text(self) -> str:
         return self.native._explain_string(extended=True).split("\n== ")[1]
