@@ -170,3 +170,19 @@ ROWS = sample().with_columns(wait=pl.duration(days="count"), nul=pl.lit("a\0b"),
 def test_errors(recipe, settings, message):
     with pytest.raises(TreefeatError, match=f"^{message}"):
         recipe.fit(ROWS).to_sql(**{"table": "t"} | settings)
+
+
+def test_categories_of_numbers_and_booleans_are_found_in_a_table_that_holds_them_plain(database):
+    data = pl.DataFrame({
+        "id": [0, 1, 2, 3],
+        "grade": [2.0, 2.0, 0.5, None],
+        "large": [3e7, 3e7, 3e7, -1.0],
+        "code": [2**60 + 1, 2**60 + 1, 2**60, 1],
+        "flag": [True, False, True, True],
+        "text": ["1.0", "1", "true", "1"],
+    })  # fmt: skip
+    names = data.columns[1:]
+    recipe = Recipe().count_encode(names, drop=True).fit(data.to_pandas().astype(dict.fromkeys(names, "category")))
+    assert database.replay(recipe, data).sort("id").rows() == [
+        (0, 2, 3, 2, 3, 1), (1, 2, 3, 2, 1, 2), (2, 1, 3, 1, 3, 1), (3, None, 1, 1, 3, 2),
+    ]  # fmt: skip

@@ -14,18 +14,22 @@ from treefeat.frames.sql.frame import check_case
 from treefeat.frames.sql.plan import SqlPlan, held
 from treefeat.frames.types import BOOLEAN, DATES, EMPTY, FLOAT, INTEGER, NUMBERS, TEXT, TEXTS, ColumnType
 
+_FRACTIONAL = ("deci", "doub", "floa", "nume", "real")  # how the names of such types begin, in any dialect
+
 
 class TablePlan(SqlPlan):
     """The table's types are unknown, so each column is converted to the kind that it had in training."""
 
     def __init__(self, trained: Mapping[str, ColumnType], dialect: Dialect) -> None:
         super().__init__({name: _stored_type(type, dialect) for name, type in trained.items()}, dialect)
+        self._trained = trained
 
     def source(self, name: str) -> Any:
         type = held(self.types[name])
         column = self.column(self._place(Sql(self, self.dialect.quoted(name), EMPTY)))
         if type == TEXT:
-            return self.let(self.spell("read text", TEXT, column))
+            text = self.let(self.spell("read text", TEXT, column))
+            return self._as_level(column, text) if self._trained[name].kind == "category" else text
         if type.kind not in NUMBERS:
             return replace(column, type=type)
         if not self.dialect.has_types:
@@ -39,6 +43,24 @@ class TablePlan(SqlPlan):
         present = ~self.cast(column, FLOAT).not_a_number() & column.is_not_null()
         changed = self.operate("<>", BOOLEAN, whole, column).fill_null(present)
         return self._unless(whole, changed, column, name, "integers", " Fit on floats.")
+
+    def _as_level(self, column: Sql, text: Sql) -> Any:
+        """A category may be one of numbers or booleans. Its levels are then "2" and "True", not "2.0" and "true"."""
+        kind = self.let(self.spell("type", TEXT, column).str.slice(0, 4))
+        number = self.let(self.cast(self.when(kind.is_in(_FRACTIONAL), text), FLOAT))
+        number = self.let(self.when(number.abs() < 2.0**53, number))  # a longer decimal would lose digits
+        whole = self.let(self.cast(number, INTEGER))
+        spelled = self.when(whole == number, self.cast(whole, TEXT), self.cast(number, TEXT)).fill_null(text)
+        return self.let(self.when(kind == "bool", self._as_truth(text, "false", "true"), spelled))
+
+    def _as_truth(self, text: Sql, false: str, true: str) -> Any:
+        return self.case([(text == false, self.operand("False")), (text == true, self.operand("True"))], text)
+
+    def lookup(self, x: Any, type: ColumnType, levels: Sequence[Any]) -> Any:
+        """Without types, booleans are 0 and 1, and only the levels tell them from numbers."""
+        if not self.dialect.has_types and {"False", "True"} & set(levels) and not {"0", "1"} & set(levels):
+            x = self._as_truth(self.let(x), "0", "1")
+        return super().lookup(x, type, levels)
 
     def put(self, name: str, expr: Any, type: ColumnType) -> None:
         self.dialect.quoted(name)  # so that the step which makes a name is blamed if the dialect refuses it

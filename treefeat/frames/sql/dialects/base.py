@@ -68,6 +68,7 @@ class Dialect(ABC):
         "slice": "substr({0}, {1}, {2})",
         "concat": "concat({0}, {1}, {2})",
         # A table's column, whose type is not known:
+        "type": "lower(typeof({0}))",
         "read boolean": "CAST({0} AS BOOLEAN)",
         "read integer": "TRY_CAST({0} AS BIGINT)",
     }

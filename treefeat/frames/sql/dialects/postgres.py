@@ -128,6 +128,7 @@ class Postgres(Dialect):
             "(CAST(extract(year FROM DATE '1970-01-01' + {0}) AS INTEGER) + CAST({0} < -719162 AS INTEGER))"
         ),
         "read text": '(CAST({0} AS TEXT) COLLATE "default")',  # a database's own collation compares bytes for equality
+        "type": "CAST(pg_typeof({0}) AS TEXT)",
         "read boolean": "(CAST({0} AS INTEGER) <> 0)",
         "read integer": f"CASE WHEN {{0}} {_BIGINTS} THEN CAST({{0}} AS BIGINT) END",
     }
