@@ -281,3 +281,40 @@ def test_the_default_model_grows_as_many_trees_as_help():
 
     assert error("noise") < 1.01 * frame[2000:]["noise"].std()
     assert error("clean") < 0.3 * frame["clean"].std()
+
+
+def line(rows=300):
+    """The target is a smooth function of x, plus 1 in every other row."""
+    x = np.linspace(-2, 2, rows)[np.random.default_rng(0).permutation(rows)]
+    return pl.DataFrame({"x": x, "y": np.tanh(x) + np.arange(rows) % 2})
+
+
+@pytest.mark.parametrize("model", ["xgboost", "tree"])
+@pytest.mark.parametrize(("unit", "start"), [(1e-9, 0), (1e60, 0), (1e-200, 0), (1, 1.7e9)])
+def test_a_model_by_name_learns_a_target_of_any_scale(model, unit, start):
+    frame = line(60).select("x", y=pl.col("x") * unit + start)
+    found = frame.tf.predict(model, target="y")["prediction_from_y"]
+    assert ((found - start) / unit).to_list() == pytest.approx(frame["x"].to_list(), abs=0.25)
+
+
+@pytest.mark.parametrize("model", ["xgboost", ensemble.RandomForestRegressor(5, max_depth=3)])
+def test_an_id_does_not_crowd_out_the_other_columns(model):
+    frame = line().with_columns(id=pl.format("customer {}", pl.int_range(pl.len())))
+    recipe = frame.tf.predict(model, target="y").tf.recipe()
+    assert recipe.needs == ["x"]
+    assert recipe.transform({"x": 1.5})["prediction_from_y"] == pytest.approx(np.tanh(1.5) + 0.5, abs=0.25)
+
+
+def test_one_odd_stretch_of_time_does_not_leave_the_default_model_untrained():
+    day = np.arange(400)
+    level = np.where(day >= 340, 0, np.where(day >= 170, 5, -5))  # on the last 15%, the mean beats any trees
+    frame = line(400).with_columns(day=day, y=pl.col("x") + level)
+    recipe = frame.tf.roles(target="y", time="day").tf.predict().tf.recipe()
+    assert recipe.transform({"x": 1.5, "day": 400})["prediction_from_y"] == pytest.approx(1.5, abs=0.5)
+
+
+def test_a_constant_column_has_no_effect_in_the_linear_model():
+    frame = line().with_columns(pl.col("y") > 0, rate=0.1, fee=0.7)
+    recipe = frame.tf.predict("linear", target="y").tf.recipe()
+    usual, other = (recipe.transform({"x": 0.0, "rate": rate, "fee": 0.7}) for rate in (0.1, 0.11))
+    assert other["prediction_from_y"] == pytest.approx(usual["prediction_from_y"])

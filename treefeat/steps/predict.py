@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
+import math
 import warnings
 from collections.abc import Collection, Iterator, Sequence
-from typing import Any, NotRequired, TypedDict
+from typing import Any, NamedTuple, NotRequired, TypedDict
 
 import numpy as np
 
 from treefeat.algorithms.arrays import Floats
+from treefeat.algorithms.magnitudes import within_reach
 from treefeat.core.data import Data, Offer, Sample
 from treefeat.core.settings import Count, Name
 from treefeat.core.step import Description, Feature, FittedStep, Read
@@ -33,7 +35,10 @@ from treefeat.modelling.models import PATIENCE, XGBOOST
 from treefeat.steps.shared.model_step import ModelStep
 
 _MOST_ROUNDS = 300  # of the preset. At its learning rate they go as far as XGBoost's default 100.
-_FEWEST_ROWS_TO_STOP = 100
+_FEWEST_ROWS_TO_STOP = 20
+# A few rows are a poor judge: on 150 rows of real data, five trials cut the worst loss from 2.3 times the best to 1.1.
+_MOST_TRIALS, _ENOUGH_ROWS_ASIDE = 5, 1_000
+_FAR_FROM_ZERO = 256  # standard deviations. Beyond them, float32 loses a target's digits to its mean.
 _CHECKED_ROWS = 400
 _TOLERANCE = 1e-4  # of the largest prediction. XGBoost's own sums are in float32.
 
@@ -57,6 +62,13 @@ class LearnedModel(TypedDict):
     linear: NotRequired[LearnedLinear]
     forest: NotRequired[LearnedForest]
     sums: NotRequired[list[TreeSum]]
+
+
+class Scale(NamedTuple):
+    """The model learns `(y - center) / unit`."""
+
+    center: float = 0.0
+    unit: float = 1.0
 
 
 class Predict(ModelStep[LearnedModel]):
@@ -96,29 +108,33 @@ class Predict(ModelStep[LearnedModel]):
         model, sample = self.estimator(data), data.sample(self.max_rows)
         if sample.scale > 1:
             data.note(f"fits on a sample of {len(sample.y):,} rows. To use more, raise max_rows=.")
-        y, times = self._wanted(sample), {name for name in data.columns if data.types[name].kind in TIMES}
+        y, scale = self._wanted(sample), Scale()
+        times = {name for name in data.columns if data.types[name].kind in TIMES}
+        by_name = isinstance(self.model, str)  # an estimator gets what it would get without us
         training: LinearTraining | TreeTraining
         if family_of(model) == "linear":
-            standardized = (
-                set(data.columns) if self.model == "linear" else times
-            )  # an estimator gets what it would alone
-            training = LinearTraining(model, sample, y, standardized, self.max_cells)
+            training = LinearTraining(model, sample, y, set(data.columns) if by_name else times, self.max_cells)
             learned = self._outline(data, training.classes)
             learned["linear"], learned["link"] = training.solve()
         else:
+            if by_name and not data.target.classes:
+                scale = _common_scale(y[~np.isnan(y)])
+                y = (y - scale.center) / scale.unit
             if self.model == "xgboost":
                 _choose_rounds(model.set_params(**XGBOOST), sample, y, times)
-            training = TreeTraining(model, sample, y, shifted=times)
+            # Models that take no categories get codes in the order of the target, which an id would give away.
+            without_ids = by_name or family_of(model) in ("forest", "boosting")
+            training = TreeTraining(model, sample, y, times, without_ids=without_ids)
             learned = self._outline(data, training.classes)
             ensemble = training.grow(self.max_leaves)
             learned["forest"] = learned_forest([each.tree for each in ensemble.trees], training.inputs)
-            learned["sums"], learned["link"] = _tree_sums(ensemble, model), ensemble.link
+            learned["sums"], learned["link"] = _tree_sums(ensemble, model, scale), ensemble.link
         if self.offset is not None and learned["link"] != "identity":
             raise TreefeatError(
                 f"offset= is added to the prediction, which does not suit a model with a {learned['link']} link. For "
                 "counts over a time at risk, pass that column as exposure=."
             )
-        _check_exact(learned, training)
+        _check_exact(learned, training, scale)
         return learned
 
     def _wanted(self, sample: Sample) -> Floats:
@@ -158,25 +174,46 @@ class Predict(ModelStep[LearnedModel]):
     def describe(self, fitted: FittedStep[LearnedModel]) -> Iterator[Description]:
         learned = fitted.learned
         size = size_in_words(learned["forest"]) if "forest" in learned else "a linear model"
-        yield list(fitted.inputs), size + f", with a {learned['link']} link" * (learned["link"] != "identity")
+        link = "" if learned["link"] == "identity" else f", with a {learned['link']} link"
+        yield list(fitted.inputs), size + link
+
+
+def _common_scale(y: Floats) -> Scale:
+    """Tree libraries hold a quantity in float32, and ignore tiny gains. The unit is a power of two, so it is exact."""
+    y, exponent = within_reach(y)
+    middle, spread = float(np.median(y)), float(y.std())
+    center = middle if abs(middle) > _FAR_FROM_ZERO * spread else 0.0
+    return Scale(math.ldexp(center, exponent), math.ldexp(0.5, math.frexp(spread)[1] + exponent))
 
 
 def _choose_rounds(model: Any, sample: Sample, y: Floats, shifted: Collection[str]) -> None:
-    """As many trees as help on rows that are set aside. XGBoost's own defaults can do worse than the mean."""
-    if np.count_nonzero(~np.isnan(y)) < _FEWEST_ROWS_TO_STOP:
-        return
-    stopping = unfitted(model, False).set_params(n_estimators=_MOST_ROUNDS, early_stopping_rounds=PATIENCE)
-    trial = TreeTraining(stopping, sample, y, shifted)
-    if len(trial.classes) != 1 and trial.aside is not None and len(trial.aside):
+    """As many trees as help on rows that are set aside. XGBoost's own defaults can do worse than the mean.
+
+    Each trial does without the rows that earlier ones stopped on, so along a time they stop on earlier stretches.
+    """
+    y, judged = y.copy(), 0
+    rounds: list[int] = []
+    while len(rounds) < _MOST_TRIALS and judged < _ENOUGH_ROWS_ASIDE and (~np.isnan(y)).sum() >= _FEWEST_ROWS_TO_STOP:
+        stopping = unfitted(model, False).set_params(n_estimators=_MOST_ROUNDS, early_stopping_rounds=PATIENCE)
+        trial = TreeTraining(stopping, sample, y, shifted, without_ids=True)
+        if len(trial.classes) == 1 or trial.aside is None or not len(trial.aside):
+            break
         trial.fit(trial.x)
-        model.set_params(n_estimators=trial.model.best_iteration + 1)
+        rounds.append(trial.model.best_iteration + 1)
+        judged += len(trial.aside)
+        y[trial.aside] = np.nan
+    if rounds:
+        model.set_params(n_estimators=round(np.mean(rounds)))
 
 
-def _tree_sums(ensemble: Ensemble, model: Any) -> list[TreeSum]:
+def _tree_sums(ensemble: Ensemble, model: Any, scale: Scale) -> list[TreeSum]:
     sums: list[TreeSum] = []
-    for at, base in enumerate(ensemble.bases):
-        values = {number: each.values[at] for number, each in enumerate(ensemble.trees) if at in each.values}
-        if not np.isfinite(np.concatenate([[base], *values.values()])).all():
+    for at, start in enumerate(ensemble.bases):
+        with np.errstate(over="ignore"):
+            values = {n: each.values[at] * scale.unit for n, each in enumerate(ensemble.trees) if at in each.values}
+            base = start * scale.unit + scale.center
+            bound = np.abs(np.concatenate([[base], *values.values()])).sum()
+        if not np.isfinite(bound):
             raise TreefeatError(
                 f"{type(model).__name__} cannot be compiled exactly, since some leaves hold no single finite number. "
                 "If the target is very large, rescale it."
@@ -206,7 +243,7 @@ def _predicted(learned: LearnedModel, read: Read) -> list[Expr]:
     return [1.0 - values[0], values[0]] if learned["classes"] and len(values) == 1 else values
 
 
-def _check_exact(learned: LearnedModel, training: TreeTraining | LinearTraining) -> None:
+def _check_exact(learned: LearnedModel, training: TreeTraining | LinearTraining, scale: Scale) -> None:
     """Refuse a model that predicts otherwise than its compiled form, as one with an unknown objective may."""
     sample, model = training.sample, training.model
     rows = training.rows[:: len(training.rows) // _CHECKED_ROWS + 1]
@@ -216,6 +253,7 @@ def _check_exact(learned: LearnedModel, training: TreeTraining | LinearTraining)
     method = getattr(model, "predict_proba" if learned["classes"] else "predict", None)
     with warnings.catch_warnings(action="ignore"):  # LightGBM warns that the matrix lacks names which it made up
         theirs = np.empty((0, 0)) if method is None else np.reshape(method(training.x[rows]), (len(rows), -1))
+    theirs = theirs.astype(float) * scale.unit + scale.center
     if ours.shape != theirs.shape or not np.abs(ours - theirs).max() <= _TOLERANCE * np.abs(theirs).max():
         raise TreefeatError(
             f"{type(model).__name__} cannot be compiled exactly with these settings. Its prediction must be a sum of "

@@ -104,7 +104,8 @@ class _Number:
                 f"column {quote(name)} holds infinity, or numbers too large for a linear model. Make them missing."
             )
         self.name, self.mean = name, float(known.mean())
-        self.center, self.scale = (self.mean, float(known.std()) or 1.0) if standardized else (0.0, 1.0)
+        spread = float((known - known[0]).std())  # exactly 0 for a constant, whose mean may be rounded
+        self.center, self.scale = (self.mean, spread or 1.0) if standardized else (0.0, 1.0)
         self.design = _flagged((np.where(gaps, self.mean, x)[:, None] - self.center) / self.scale, gaps)
 
     def term(self, coefficients: Floats) -> Term:

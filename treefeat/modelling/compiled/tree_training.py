@@ -21,19 +21,19 @@ from treefeat.modelling.encoding import learn_encoding
 
 FEWER_TREES = "Grow fewer or shallower trees"
 _ESTIMATE_MARGIN = 2  # later trees may be smaller than the first, so only an estimate this far over the limit counts
-_LIGHTGBM_CATEGORIES = {
-    "categorical_feature",
-    "categorical_features",
-    "categorical_column",
-    "cat_feature",
-    "cat_column",
-}
+_FEW_LEVELS = 32  # so few are no ids, even in a frame so small that each is rare
+_LIGHTGBM_LEVELS = {"categorical_feature", "categorical_features", "categorical_column", "cat_feature", "cat_column"}
 
 
 class TreeTraining(Training):
-    """Only the `shifted` columns may lose an offset before they become float32."""
+    """Only the `shifted` columns may lose an offset before they become float32.
 
-    def __init__(self, model: Any, sample: Sample, y: Floats, shifted: Collection[str]) -> None:
+    `without_ids`, the rare levels of a column that has many count as gaps.
+    """
+
+    def __init__(
+        self, model: Any, sample: Sample, y: Floats, shifted: Collection[str], *, without_ids: bool = False
+    ) -> None:
         super().__init__(model, sample, y)
         self.family, names = family_of(model), sample.data.columns
         place_constraints(self.model, names)
@@ -41,7 +41,7 @@ class TreeTraining(Training):
         if params.get("booster") == "gblinear":
             raise TreefeatError('booster="gblinear" grows no trees. Pass a tree booster.')
         double = self.family in ("lightgbm", "histogram")
-        self.inputs = _inputs(sample, declared_categories(self.model, names), () if double else shifted)
+        self.inputs = _inputs(sample, declared_categories(self.model, names), () if double else shifted, without_ids)
         for how in self.inputs:
             if double:
                 how["double"] = True
@@ -55,7 +55,7 @@ class TreeTraining(Training):
         """Tell the model which columns are levels, in its own way."""
         texts = [feature for feature, how in enumerate(self.inputs) if how.get("levels")]
         if self.family == "lightgbm":
-            if said := params.keys() & _LIGHTGBM_CATEGORIES:
+            if said := params.keys() & _LIGHTGBM_LEVELS:
                 raise TreefeatError(f"the model has {min(said)}=. Leave it out, and make those columns Categorical.")
             self.model.set_params(**{"categorical_column": texts} if texts else {})
             return
@@ -134,9 +134,12 @@ class TreeTraining(Training):
         return min([len(self.rows), *(bound for bound in bounds if isinstance(bound, int) and bound > 0)])
 
 
-def _inputs(sample: Sample, categories: Sequence[str], shifted: Collection[str]) -> list[Input]:
+def _inputs(sample: Sample, categories: Sequence[str], shifted: Collection[str], without_ids: bool) -> list[Input]:
     data = sample.data
     encoding = learn_encoding(sample, data.columns)
+    if without_ids:
+        many = [name for name, how in encoding.items() if len(how.get("levels", ())) > _FEW_LEVELS]
+        encoding |= learn_encoding(sample, many, recurring=True)
     declared = data.levels([name for name in categories if "levels" not in encoding[name]])
     encoding |= {name: {"offset": 0.0} for name, how in encoding.items() if "offset" in how and name not in shifted}
     return as_inputs(encoding | {name: {"levels": found.values} for name, found in declared.items()})
