@@ -83,6 +83,14 @@ def test_two_rush_hours_make_one_day():
     assert period(1.7e9 + hours * HOUR, y, natural=NATURAL * DAY) == DAY
 
 
+@pytest.mark.parametrize("moves", [-1.3, 0.6])
+def test_a_daily_cycle_whose_hour_moves_is_still_daily(moves):
+    rng = np.random.default_rng(0)
+    days = rng.uniform(0, 1000, ROWS)
+    y = rng.normal(np.sin(2 * np.pi * (days + moves * (days / 1000) ** 2)), 0.5)
+    assert period(days, y, natural=NATURAL) == 1
+
+
 def test_months_of_unequal_length_repeat_yearly():
     days = np.arange("2010-01", "2020-01", dtype="datetime64[M]").astype("datetime64[D]").astype(float)
     y = np.random.default_rng(0).normal(np.arange(120) % 12 >= 10, 0.2)

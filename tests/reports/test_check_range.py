@@ -106,3 +106,33 @@ def test_ids_and_free_text_are_always_new(make):
     train = rows(100).tf.roles(exclude="id", groups="shop").tf.text("note", drop=True)
     assert set(columns(train.tf.check_range(rows(200)))["verdict"]) == {"ok"}
     assert by_column(train.tf.count_encode("shop").tf.check_range(rows(200)))["shop"]["verdict"] == "outside"
+
+
+def test_values_out_of_fold_raise_no_false_alarm(make, rng):
+    def rows(shares):
+        k = rng.choice(3, 1500, p=shares)
+        return make({"k": np.array(["a", "b", "c"])[k], "id": rng.integers(900, size=1500), "y": rng.normal(k)})
+
+    train = rows([0.5, 0.3, 0.2]).tf.target_encode(["k", "id"], target="y")
+    alike, changed = (by_column(train.tf.check_range(rows(each))) for each in ([0.5, 0.3, 0.2], [0.1, 0.3, 0.6]))
+    assert max(row["psi"] for row in alike.values()) < 0.1
+    assert changed["k_target_from_y"]["psi"] == pytest.approx(0.4 * math.log(5) + 0.4 * math.log(3), abs=0.15)
+
+
+def test_raw_rows_go_through_a_chain_that_only_changes_columns():
+    raw = pl.DataFrame({"grams": range(1000, 2000)})
+    train = raw.tf.roles().with_columns(pl.col("grams") / 1000)
+    for rows in raw, raw.tf.apply(train.tf.recipe()):
+        assert train.tf.check_range(rows)["outside", "psi"].rows() == [(0, 0)]
+
+
+def test_categories_hide_no_new_level(make):
+    train = make({"k": ["a", "b"] * 50, "x": range(100)}).tf.categorize("k").tf.periodic("x", 5)
+    new = make({"k": ["a", "b", "b", "c"], "x": range(4)})
+    for rows in new, new.tf.apply(train.tf.recipe()):
+        assert by_column(train.tf.check_range(rows))["k"]["outside"] == 0.25
+
+
+def test_dropped_sources_are_those_of_the_rows_that_remain():
+    train = pl.DataFrame({"x": range(100)}).tf.periodic("x", 5, drop=True).head(50)
+    assert by_column(train.tf.check_range(pl.DataFrame({"x": [10, 70]})))["x"]["outside"] == 0.5

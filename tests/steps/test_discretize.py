@@ -337,3 +337,16 @@ def test_groups_by_hand_of_a_column_without_values(make):
     with pytest.warns(TreefeatWarning, match="which no row"):
         recipe = make({"k": [None, None]}).tf.discretize("k", bins={"k": [["Oslo"], ["Rome"]]}).tf.recipe()
     assert columns(recipe.transform(make({"k": ["Rome", None]})))["k_bin"] == [1, None]
+
+
+def test_nan_in_a_group_stands_for_missing_values(make):
+    binned = make({"k": ["a", "b", None]}).tf.discretize("k", [["a"], ["b", np.nan]])
+    assert columns(binned)["k_bin"] == [0, 1, 1]
+
+
+@pytest.mark.parametrize("method", ["quantile", "optimal"])
+def test_the_edges_of_times_are_short(make, method):
+    moments = [dt.datetime(2024, 3, 1, 9, 58, 10, 300), dt.datetime(2024, 3, 1, 10, 7, 1)]
+    binned = make({"at": moments * 10, "y": [0, 1] * 10}).tf.discretize("at", 2, method=method, target="y")
+    table = columns(binned.tf.bin_table("at"))
+    assert (table["right"][0], table["count"]) == (dt.datetime(2024, 3, 1, 10), [10, 10])

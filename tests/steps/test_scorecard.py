@@ -202,3 +202,43 @@ def test_monitoring_goes_by_weights_and_exposures(make):
     assert (weighed["share"], weighed["training_share"]) == ([0.5, 0.5], pytest.approx([0.3, 0.7]))
     rates = columns(train.tf.discretize("x", [5], target="n", exposure="w").tf.monitor(train))
     assert rates["target_mean"] + rates["training_mean"] == pytest.approx([1 / 3, 6 / 7] * 2)
+
+
+def test_monitor_needs_only_what_the_recipe_needs(make):
+    crossed = make(credit()).tf.cross(["Debt", "Time"], ops="div")
+    woe = crossed.tf.discretize(["Debt_div_Time", "Seniority"], output="woe", drop=True, **BINS)
+    chosen = woe.tf.select("Status", top=1)
+    for chain in chosen, chosen.tf.scorecard("Status"):
+        recipe = chain.tf.recipe()
+        assert recipe.needs == ["Seniority"]
+        report = columns(recipe.monitor(make(credit().select("Seniority")), summary=True))
+        assert (report["column"][0], max(report["psi"])) == ("Seniority", 0)
+
+
+def test_monitor_keeps_the_order_of_categories():
+    new = credit().with_columns(month=pl.Series(["Feb", "Jan"] * (len(credit()) // 2), dtype=pl.Enum(["Jan", "Feb"])))
+    report = binned(credit(), ["Records"]).tf.monitor(new, by="month", summary=True)
+    assert report["period"].to_list() == ["Jan", "Feb"]
+
+
+def test_monitor_without_bins_points_to_check_range():
+    with pytest.raises(TreefeatError, match=r"^monitor: .*train\.tf\.check_range\(new\)"):
+        credit().tf.onehot("Home").tf.recipe().monitor(credit())
+
+
+def test_the_points_table_lists_every_level(make):
+    levels = [f"k{number:02}" for number in range(30)]
+    frame = make({"k": levels * 2, "y": [0] * 40 + [1] * 20})
+    card = frame.tf.discretize("k", [levels[:10], levels[10:]], target="y", output="woe").tf.scorecard("y")
+    assert columns(card.tf.points_table())["levels"] == [levels[:10], levels[10:], None, None]
+
+
+def test_the_card_keeps_its_bins_if_a_woe_is_binned_again():
+    woe = binned(credit(), ["Seniority"])
+    again = woe.tf.discretize("Seniority_woe_from_Status", 2).tf.scorecard("Status")
+    assert again.tf.points_table().equals(woe.tf.scorecard("Status").tf.points_table())
+
+
+def test_the_importance_of_a_card_is_that_of_its_columns():
+    report = binned(credit(), ["Age", "Records"]).tf.scorecard("Status").tf.importance(cv=2, repeats=1)
+    assert report["column"].to_list() == ["Records_woe_from_Status", "Age_woe_from_Status"]

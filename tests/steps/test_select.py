@@ -266,3 +266,11 @@ def test_a_source_does_not_displace_its_own_weights_of_evidence(make):
     frame = make({"x": x, "y": rng.random(2000) < 1 / (1 + np.exp(-2 * x))})
     selected = frame.tf.discretize("x", 4, target="y", output="woe").tf.select("y", method="iv", correlation=0.9)
     assert names(selected.tf.scorecard("y")) == ["y", "x_woe_from_y", "score_from_y"]
+
+
+@pytest.mark.parametrize("method", ["auto", "anova"])
+def test_the_woe_of_noise_seldom_beats_chance(make, method):
+    rng = np.random.default_rng(0)
+    noise = {f"x{number}": rng.normal(size=1000) for number in range(40)}
+    woe = make(noise | {"y": rng.random(1000) < 0.3}).tf.discretize(list(noise), target="y", output="woe", drop=True)
+    assert len(names(woe.tf.select("y", method=method))) - 1 <= 5  # two are expected

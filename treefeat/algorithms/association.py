@@ -174,7 +174,6 @@ _STATISTICS: dict[str, Callable[[_Rows, Outcome, bool], _Effect]] = {
     "chi2": _chi2,
     "iv": _iv,
 }
-METHODS = tuple(_STATISTICS)
 
 
 def _correlation(x: Floats, y: Floats, weights: Floats | None, y_squares: float | None = None) -> _Effect:

@@ -72,14 +72,14 @@ def sort_rows(x: Floats, y: NDArray[np.generic], weights: Floats | None, n_class
     if n_classes == 0:
         return _sort_regression(x, np.asarray(y, dtype=np.float64), weights)
     if weights is None:
-        by_class = map_columns(lambda code: _sort_in_place(_select(x, y == code)), range(n_classes), rows=len(x))
+        by_class = map_columns(lambda code: _sort_in_place(x.compress(y == code)), range(n_classes), rows=len(x))
         return SortedRows(by_class, [None] * n_classes)
     runs: list[Floats] = []
     totals: list[Floats | None] = []
     for mask in (y == code for code in range(n_classes)):
-        run, order = _sort_with_order(_select(x, mask))
+        run, order = _sort_with_order(x.compress(mask))
         runs.append(run)
-        totals.append(running_total(_select(weights, mask).take(order)))
+        totals.append(running_total(weights.compress(mask).take(order)))
     return SortedRows(runs, totals)
 
 
@@ -116,7 +116,7 @@ def _sort_regression(x: Floats, y: Floats, weights: Floats | None) -> SortedRows
     run, order = _sort_with_order(x)
     # One buffer serves every stage: fresh memory costs more than the arithmetic.
     totals = np.zeros(len(y) + 1)
-    target = centre(_take(y, order, totals[1:]))
+    target = centre(y.take(order, out=totals[1:], mode="clip"))
     if weights is None:
         variance = np.einsum("i,i", target, target) / len(y)  # BLAS would fight our threads for cores
     else:
@@ -125,24 +125,6 @@ def _sort_regression(x: Floats, y: Floats, weights: Floats | None) -> SortedRows
         target *= weights
     target.cumsum(out=target)
     return SortedRows([run], [None if weights is None else running_total(weights)], totals, float(variance))
-
-
-def _take(values: Floats, order: Indices, out: Floats) -> Floats:
-    """On two cores, since reading in a random order is a fifth of a search, and mostly waits for memory."""
-    halves = np.array_split(order, 2), np.array_split(out, 2)
-    map_columns(lambda rows, part: values.take(rows, out=part, mode="clip"), *halves, rows=len(order) // 4)
-    return out
-
-
-def _select(values: Floats, mask: NDArray[np.bool_]) -> Floats:
-    # Equal to values[mask], but several times faster: no branch per row, and temporaries stay in cache.
-    selected = np.empty(np.count_nonzero(mask))
-    filled = 0
-    for start in range(0, len(values), _BLOCK):
-        block = values[start : start + _BLOCK].compress(mask[start : start + _BLOCK])
-        selected[filled : filled + len(block)] = block
-        filled += len(block)
-    return selected
 
 
 def _sort_in_place(values: Floats) -> Floats:
@@ -168,7 +150,7 @@ def _sort_with_order(x: Floats) -> tuple[Floats, Indices]:
     keys.sort()
     bits &= low_bits
     order = bits.astype(np.intp, copy=False)
-    values = _take(x, order, np.empty(len(x)))
+    values = x.take(order)
     _finish_sort(values, order)
     return _clip_infinities(values), order
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Sequence
 from decimal import Decimal
 
 import numpy as np
@@ -76,8 +77,11 @@ def short_edge(edge: float, lower: float, upper: float, bits: int = 64, reach: f
     return next(filter(parts, candidates), upper)
 
 
-def short_quantile_edges(ordered: Floats, edges: list[float], bits: int = 64) -> list[float]:
-    """Short edges that give the sorted values the same bins, and stay close enough to be the same quantiles."""
-    cuts = np.searchsorted(ordered, edges)
-    around = zip(edges, ordered[cuts - 1].tolist(), ordered[cuts].tolist(), strict=True)
-    return [short_edge(edge, lower, upper, bits, reach=upper / 8 - lower / 8) for edge, lower, upper in around]
+def whole_edge(edge: float, lower: float, upper: float, units: Sequence[int]) -> float:
+    """An edge that still parts `lower` from `upper`, on a multiple of the first of these units that allows it.
+
+    >>> whole_edge(130.5, 101, 160, [3600, 60, 1])
+    120
+    """
+    candidates = (nearest(edge / unit) * unit for unit in units for nearest in (math.ceil, math.floor))
+    return next((candidate for candidate in candidates if lower < candidate <= upper), edge)

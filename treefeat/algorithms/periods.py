@@ -27,6 +27,9 @@ HARMONICS = (1, 2, 3, 4, 8, 16)
 MIN_SHARE = 0.07  # of the strongest line's power, for a further spectral line to justify a longer period
 PHASES = 1024
 TINY = 1e-12
+# A daily cycle whose hour moves over the years fits best at a period that is slightly off. This share, two minutes in
+# a day, still tells a year from 52 weeks.
+WANDER = 0.0015
 NATURAL_DAYS = {1 / 24: "hour", 1.0: "day", 7.0: "week", 365.2425 / 12: "month", 365.2425: "year"}
 
 
@@ -70,7 +73,7 @@ def _snap(cycle: _Cycle, span: float, natural: Collection[float]) -> float:
     period = span / cycle.frequency
     drift = min(max(3.5 * cycle.error, 0.02), 0.5)
     for option in sorted(natural, key=lambda option: abs(option - period)):
-        if abs(span / option - cycle.frequency) <= max(drift, 0.15):
+        if abs(span / option - cycle.frequency) <= max(drift, 0.15, WANDER * cycle.frequency):
             return float(option)
     first = -int(np.floor(np.log10(period)))
     for digits in range(first, first + 12):

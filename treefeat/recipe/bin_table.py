@@ -3,8 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections import defaultdict
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from itertools import groupby, pairwise
 from typing import Any
 
@@ -15,6 +14,7 @@ from treefeat.errors import TreefeatError, listing, quote
 from treefeat.frames.frame import Frame, Query, Table
 from treefeat.frames.types import TIMES
 from treefeat.frames.values import label, to_python
+from treefeat.recipe.tables import from_records, rows_of, stacked
 from treefeat.steps.discretize.binning import BinStatistics, bin_count, bin_labels, bin_members, bin_slot
 from treefeat.steps.discretize.step import Binned, binned_columns
 from treefeat.steps.scorecard import Scorecard
@@ -46,12 +46,19 @@ def chosen_bins(steps: Sequence[FittedStep], names: Sequence[str] = ()) -> list[
     return [known[name] for name in names or by_source]
 
 
+def card_bins(steps: Sequence[FittedStep], position: int) -> list[Binned]:
+    """The bins behind each term of the scorecard at this position."""
+    by_output = {each.output: each for each in binned_columns(flatten(steps)[:position])}
+    return [by_output[name] for name in flatten(steps)[position].learned["terms"]]
+
+
 def training_statistics(before: Before, chosen: Sequence[Binned]) -> list[BinStatistics | None]:
     """Bins that were fitted with a target keep theirs. The others count the rows that their step was given."""
+    if before is None:
+        return [each.binning.get("table") for each in chosen]
     counted: dict[str, BinStatistics] = {}
     bare = sorted((each for each in chosen if "table" not in each.binning), key=lambda each: each.position)
-    for fitted, group in groupby(bare, lambda each: each.fitted) if before else ():
-        assert before is not None
+    for fitted, group in groupby(bare, lambda each: each.fitted):
         members, frame = list(group), before(fitted)
         data = Statistics(frame, [each.source for each in members], "bin_table")
         data = data.with_types({each.source: each.type for each in members})
@@ -72,19 +79,28 @@ def bin_table(steps: Sequence[FittedStep], before: Before, names: str | Sequence
         for each in chosen
         if "edges" in each.binning
     }
-    tables = [
-        {"column": [each.source] * len(rows["bin"])} | rows
+    table = stacked(
+        _of_column(each, bin_rows(each, stats, with_times=len(kinds) == 1))
         for each, stats in zip(chosen, training_statistics(before, chosen), strict=True)
-        for rows in [bin_rows(each, stats, with_times=len(kinds) == 1)]
-    ]
-    unused = {"column"} if isinstance(names, str) else set()
-    unused |= {"levels"} if not any(any(table["levels"]) for table in tables) else set()
-    unused |= {"weight"} if not any(is_weighted(each.fitted) for each in chosen) else set()
-    unused |= _BY_CLASS if not any("positives" in each.binning.get("table", ()) for each in chosen) else set()
-    table = stacked(tables)
+    )
+    used = dict.fromkeys(_BY_CLASS, any("positives" in each.binning.get("table", ()) for each in chosen))
+    used["column"] = not isinstance(names, str)
+    used["levels"] = any(table["levels"])
+    used["weight"] = any(is_weighted(each.fitted) for each in chosen)
     for end in "left", "right":  # where no bin has one, the column still holds numbers
         table[end] = [math.nan] * len(table[end]) if set(table[end]) <= {None} else table[end]
-    return {name: values for name, values in table.items() if name not in unused}
+    return {name: values for name, values in table.items() if used.get(name, True)}
+
+
+def _of_column(binned: Binned, rows: Table) -> Table:
+    return {"column": [binned.source] * len(rows["bin"])} | rows
+
+
+def _levels(binned: Binned) -> list[list[str] | None]:
+    """The full list of each group's levels, which its label may cut short."""
+    listed = "levels" in binned.binning or "special_groups" in binned.binning
+    members = [[label(each, binned.type) for each in group] for group in bin_members(binned.binning)]
+    return [group if listed and group else None for group in members]
 
 
 def is_weighted(fitted: FittedStep) -> bool:
@@ -104,8 +120,6 @@ def bin_rows(binned: Binned, stats: BinStatistics | None, *, with_times: bool = 
         return [value / whole if whole else math.nan for value in values(stat)]
 
     left, right = _ends(binned) if with_times or binned.type.kind not in TIMES else ([None] * size,) * 2
-    members = [[label(each, binned.type) for each in group] for group in bin_members(binning)]
-    listed = "levels" in binning or "special_groups" in binning
     table: Table = {
         "bin": [*range(size), None],
         "label": [*bin_labels(binning, binned.type)[:size], "missing"],
@@ -119,9 +133,9 @@ def bin_rows(binned: Binned, stats: BinStatistics | None, *, with_times: bool = 
         "positive_share": shares("positives"),
         "negative_share": shares("negatives"),
         **{stat: values(stat) for stat in ("target_mean", "woe", "iv")},
-        "levels": [*(group if listed and group else None for group in members), None],
+        "levels": [*_levels(binned), None],
     }
-    return {name: column[: size + bool(stats and stats["count"][-1])] for name, column in table.items()}
+    return table if stats and stats["count"][-1] else rows_of(table, range(size))
 
 
 def _ends(binned: Binned) -> tuple[list[Any], list[Any]]:
@@ -138,37 +152,21 @@ def _ends(binned: Binned) -> tuple[list[Any], list[Any]]:
     return [None if timed else -math.inf, *edges, *codes], [*edges, None if timed else math.inf, *codes]
 
 
-def stacked(tables: Iterable[Table]) -> Table:
-    whole: Table = defaultdict(list)
-    for table in tables:
-        for name, values in table.items():
-            whole[name] += values
-    return dict(whole)
-
-
 def bin_summary(steps: Sequence[FittedStep]) -> Table:
-    rows = []
-    for each in chosen_bins(steps):
-        stats = each.binning.get("table")
-        if stats is None or "positives" not in stats:
-            continue
-        gini, ks = separation([stats["negatives"], stats["positives"]])
-        counts = [count for count in stats["count"] if count]
-        rows.append(
-            (each.source, len(counts), sum(stats["iv"]), gini, ks, _trend(each, stats), min(counts) / sum(counts))
-        )
+    rows = [_summary(each) for each in chosen_bins(steps) if "positives" in each.binning.get("table", ())]
     if not rows:
         raise TreefeatError(
             "no column was discretized against two classes. Pass target= to discretize, and fit it again."
         )
-    rows.sort(key=lambda row: -row[2])
-    return dict(
-        zip(
-            ("column", "bins", "iv", "gini", "ks", "trend", "smallest_share"),
-            map(list, zip(*rows, strict=True)),
-            strict=True,
-        )
-    )
+    return from_records(sorted(rows, key=lambda row: -row["iv"]))
+
+
+def _summary(binned: Binned) -> dict[str, Any]:
+    stats = binned.binning["table"]
+    gini, ks = separation([stats["negatives"], stats["positives"]])
+    counts = [count for count in stats["count"] if count]
+    row = {"column": binned.source, "bins": len(counts), "iv": sum(stats["iv"]), "gini": gini, "ks": ks}
+    return row | {"trend": _trend(binned, stats), "smallest_share": min(counts) / sum(counts)}
 
 
 def _trend(binned: Binned, stats: BinStatistics) -> str:
@@ -180,35 +178,34 @@ def _trend(binned: Binned, stats: BinStatistics) -> str:
     return _TRENDS.get(turns, "mixed")
 
 
-def last_scorecard(steps: Sequence[FittedStep]) -> tuple[int, FittedStep] | None:
-    """With its position among the flattened steps."""
-    return next(
-        (each for each in reversed(list(enumerate(flatten(steps)))) if isinstance(each[1].step, Scorecard)), None
-    )
+def last_scorecard(steps: Sequence[FittedStep]) -> int | None:
+    """Its position among the flattened steps."""
+    return max((at for at, each in enumerate(flatten(steps)) if isinstance(each.step, Scorecard)), default=None)
 
 
 def points_table(steps: Sequence[FittedStep]) -> Table:
     """A row for everything that a value can be, so that any row's score can be looked up."""
-    found = last_scorecard(steps)
-    if found is None:
+    position = last_scorecard(steps)
+    if position is None:
         raise TreefeatError("this chain has no scorecard. Call scorecard first.")
-    position, fitted = found
+    fitted = flatten(steps)[position]
     card, terms = fitted.step, fitted.learned["terms"]
     assert isinstance(card, Scorecard)
     tables = []
-    for each, term in zip(chosen_bins(flatten(steps)[:position], list(terms)), terms.values(), strict=True):
+    for each, term in zip(card_bins(steps, position), terms.values(), strict=True):
         binning, size = each.binning, bin_count(each.binning)
         *labels, other = bin_labels(binning, each.type)
         woe = [*binning["table"]["woe"], 0.0]
         table: Table = {
-            "column": [each.source] * (size + 2),
             "bin": [*range(size), None, size],
             "label": [*labels, "missing", other],
             "count": [*binning["table"]["count"], 0],
             "woe": woe,
             "coefficient": [term["coefficient"]] * (size + 2),
             "points": [card.points_for(term, value) for value in woe],
+            "levels": [*_levels(each), None, None],
         }
-        rows = [*range(size), *[size] * ("missing" not in binning), *[size + 1] * ("levels" in binning)]
-        tables.append({name: [values[row] for row in rows] for name, values in table.items()})
-    return stacked(tables)
+        possible = [*[True] * size, "missing" not in binning, "levels" in binning]
+        tables.append(_of_column(each, rows_of(table, [row for row in range(size + 2) if possible[row]])))
+    whole = stacked(tables)
+    return {name: values for name, values in whole.items() if name != "levels" or any(values)}

@@ -21,8 +21,11 @@ from treefeat.frames.frame import Frame, Query, Table
 from treefeat.frames.plan import Expr
 from treefeat.frames.types import DATES, FLOAT, INTEGER, NUMBERS, USABLE, ColumnType
 from treefeat.frames.values import DAY, to_python
-from treefeat.recipe.bin_table import Before, chosen_bins, last_scorecard, stacked, training_statistics
+from treefeat.recipe.bin_table import Before, card_bins, chosen_bins, last_scorecard, training_statistics
+from treefeat.recipe.tables import rows_of, stacked
 from treefeat.steps.discretize.binning import Binning, BinStatistics, bin_count, bin_labels, bin_slot
+from treefeat.steps.discretize.step import binned_columns
+from treefeat.steps.drop import Drop
 
 Period = Literal["day", "week", "month", "quarter", "year"] | None
 
@@ -58,31 +61,44 @@ def monitor(
     if period is not None and by is None:
         raise TreefeatError("period= cuts a column of dates. Name that column in by=.")
     steps = flatten(steps)
-    made = {name for each in steps for name in each.outputs if name not in each.inputs}
-    new = new.select([name for name in new.names if name not in made])
+    if not binned_columns(steps):
+        raise TreefeatError(
+            "it follows bins, and this chain has none. To compare any columns, call train.tf.check_range(new)."
+        )
     seen: list[_Seen] = []
     for position, group in groupby(_watched(steps, before, new), lambda each: each.position):
         watched = list(group)
-        step = watched[0].fitted.step
-        wanted = {by, step.target, step.weight, getattr(step, "exposure", None), *(each.name for each in watched)}
-        earlier = [
-            replace(each, removed=tuple(n for n in each.removed if n not in wanted)) for each in steps[:position]
-        ]
-        seen += _count(Replay(earlier)(new), watched, by, period)
+        wanted = {by, *_roles(watched[0].fitted), *(each.name for each in watched)}
+        seen += _count(_replayed(steps[:position], new, wanted), watched, by, period)
     if not seen:
         raise TreefeatError("the new frame has no rows. Pass one that has some.")
-    seen.sort(key=lambda each: (each.period is None, each.period))
+    ranks = {level: rank for rank, level in enumerate(new.type(by).levels or ())} if by and by in new else {}
+    seen.sort(key=lambda each: (each.period is None, ranks.get(each.period, 0), each.period))
     table = stacked(map(_summary if summary else _by_bin, seen))
     return {name: values for name, values in table.items() if by is not None or name != "period"}
 
 
+def _roles(fitted: FittedStep) -> tuple[str | None, ...]:
+    return fitted.step.target, fitted.step.weight, getattr(fitted.step, "exposure", None)
+
+
+def _replayed(steps: Sequence[FittedStep], new: Frame, wanted: set[str | None]) -> Frame:
+    """The `wanted` columns after these steps. Replay skips the others, so `new` need not have their sources."""
+    made = {name for each in steps for name in each.outputs if name not in each.inputs}
+    touched = {name for each in steps for name in (*each.inputs, *each.outputs)}
+    sparing = [replace(each, removed=tuple(name for name in each.removed if name not in wanted)) for each in steps]
+    dropping = FittedStep[Any](Drop(), {}, removed=tuple(touched - wanted))
+    return Replay([*sparing, dropping])(new.select([name for name in new.names if name not in made]))
+
+
 def _watched(steps: Sequence[FittedStep], before: Before, new: Frame) -> Iterator[_Watched]:
     """A scorecard's columns and its score. Without one, all binned columns but those that replay can do without."""
-    if card := last_scorecard(steps):
-        chosen = chosen_bins(steps[: card[0]], list(card[1].learned["terms"]))
+    card = last_scorecard(steps)
+    if card is not None:
+        chosen = card_bins(steps, card)
     else:
-        lacking = {name for each in steps for name in each.removed}.difference(*(each.inputs for each in steps))
-        chosen = [each for each in chosen_bins(steps) if each.source in new or each.output not in lacking]
+        unused = {name for each in steps for name in each.removed}.difference(*(each.inputs for each in steps))
+        chosen = [each for each in chosen_bins(steps) if each.source in new or each.output not in unused]
     chosen.sort(key=lambda each: each.position)
     for each, training in zip(chosen, training_statistics(before, chosen), strict=True):
         if training is None:
@@ -91,23 +107,22 @@ def _watched(steps: Sequence[FittedStep], before: Before, new: Frame) -> Iterato
                 "target. Pass target= to discretize, or call monitor on the training frame."
             )
         yield _Watched(each.source, each.type, each.binning, training, each.position, each.fitted)
-    if card:
-        position, fitted = card
+    if card is not None:
+        fitted = steps[card]
         bands = fitted.learned["bands"]
-        yield _Watched(next(iter(fitted.outputs)), FLOAT, bands, bands["table"], position + 1, fitted)
+        yield _Watched(next(iter(fitted.outputs)), FLOAT, bands, bands["table"], card + 1, fitted)
 
 
 def _count(frame: Frame, watched: Sequence[_Watched], by: str | None, period: Period) -> Iterator[_Seen]:
     fitted = watched[0].fitted
-    roles = fitted.step.target, fitted.step.weight, getattr(fitted.step, "exposure", None)
+    roles = _roles(fitted)
     target, weight, exposure = (name if name in frame else None for name in roles)
     if by is not None and by not in frame:
         raise no_column(by, frame.names)
     others = [name for name in (by, target, weight, exposure) if name is not None]
     data = Statistics(frame, [*(each.name for each in watched), *others], "monitor")
-    data = data.with_types({each.name: each.type for each in watched}).expecting(
-        filter(None, [weight, exposure]), NUMBERS
-    )
+    data = data.with_types({each.name: each.type for each in watched})
+    data = data.expecting(filter(None, [weight, exposure]), NUMBERS)
     plan = data.plan
     w = plan.lit(1.0, FLOAT) if weight is None else data.column(weight).number
     stats = {"count": plan.count(), "mass": plan.count() if weight is None else w.sum()}
@@ -171,17 +186,18 @@ def _shared_out(counts: Floats, weights: Floats) -> Floats:
 
 def _training_mass(watched: _Watched) -> Floats:
     """Weights say whom the training rows stand for. An exposure does not, so with one the rows are counted."""
-    step, training = watched.fitted.step, watched.training
+    training = watched.training
+    _, weight, exposure = _roles(watched.fitted)
     counts = np.array([*training["count"], 0], np.float64)
-    weighted = step.weight is not None and getattr(step, "exposure", None) is None and "weight" in training
+    weighted = weight is not None and exposure is None and "weight" in training
     return _shared_out(counts, np.array([*training["weight"], 0.0])) if weighted else counts
 
 
 def _by_bin(seen: _Seen) -> Table:
     watched, size = seen.watched, bin_count(seen.watched.binning)
-    before, (*labels, other) = _training_mass(watched), bin_labels(watched.binning, watched.type)
+    before = _training_mass(watched)
+    *labels, other = bin_labels(watched.binning, watched.type)
     training_means = [*watched.training.get("target_mean", [None] * (size + 1)), None]
-    terms = stability(before, seen.mass)
     table: Table = {
         "period": [seen.period] * (size + 2),
         "column": [watched.name] * (size + 2),
@@ -192,10 +208,9 @@ def _by_bin(seen: _Seen) -> Table:
         "training_share": (before / before.sum()).tolist(),
         "target_mean": seen.means.tolist(),
         "training_mean": [math.nan if mean is None else mean for mean in training_means],
-        "psi": terms.tolist(),
+        "psi": stability(before, seen.mass).tolist(),
     }
-    rows = [row for row in range(size + 2) if row < size or before[row] or seen.counts[row]]
-    return {name: [values[row] for row in rows] for name, values in table.items()}
+    return rows_of(table, [row for row in range(size + 2) if row < size or before[row] or seen.counts[row]])
 
 
 def _summary(seen: _Seen) -> Table:

@@ -3,26 +3,29 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import chain
-from typing import Annotated, NamedTuple
+from typing import Annotated, Any, NamedTuple
 
 import numpy as np
 
 from treefeat.algorithms.arrays import Floats
 from treefeat.algorithms.edges import quantile_edges
 from treefeat.algorithms.evidence import is_shifted, stability
+from treefeat.chain.events import Lost, Rows
 from treefeat.chain.history import History
 from treefeat.core.data import Data, Offer, Sample
 from treefeat.core.progress import progress
 from treefeat.core.settings import Seed, at_least, checked
-from treefeat.core.step import FittedStep, flatten, roles_after
+from treefeat.core.step import FittedStep, Step, flatten, roles_after
 from treefeat.driver.columns import needed_columns
+from treefeat.driver.lineage import names_through
 from treefeat.driver.replay import Replay
 from treefeat.errors import TreefeatError, listing, no_column
 from treefeat.frames.frame import Frame, Table
 from treefeat.frames.selectors import resolve
 from treefeat.frames.types import TEXTS, USABLE
+from treefeat.recipe.tables import from_records
 from treefeat.steps.discretize.binning import bin_count, bin_slot
 from treefeat.steps.discretize.step import Binned, binned_columns
 from treefeat.steps.text.step import Text
@@ -42,11 +45,12 @@ class _Comparison(NamedTuple):
     def psi(self) -> float:
         return float(stability(self.before, self.after).sum())
 
-    @property
-    def verdict(self) -> str:
-        if self.outside > OUTSIDE * self.after.sum():
-            return "outside"
-        return "shifted" if is_shifted(self.before, self.after) else "ok"
+    def row(self, name: str) -> dict[str, Any]:
+        outside = float(self.outside / self.after.sum())
+        within = "shifted" if is_shifted(self.before, self.after) else "ok"
+        row = {"column": name, "outside": outside, "psi": self.psi}
+        row |= {"verdict": "outside" if outside > OUTSIDE else within}
+        return row | {"rows": int(self.before.sum()), "new_rows": int(self.after.sum())}
 
 
 def check_range(
@@ -56,31 +60,47 @@ def check_range(
     for name in (exclude := resolve(exclude, frame)):
         if name not in frame and name not in history.source:
             raise no_column(name, frame.names)
-    exclude = [*exclude, *_always_new(history.steps)]
-    binned = binned_columns(history.steps)
-    made = {name for each in flatten(history.steps) for name in each.outputs if name not in history.source}
-    needed = [name for name, step in needed_columns(history.steps).items() if step]
-    is_raw = made and not made & set(new.names) and all(name in new for name in needed)
-    pairs = [(frame, Replay(history.steps)(new) if is_raw else new, frame.names)]
-    # A step can hide a change: a new level has a WoE like any other. So the sources that it dropped are checked too.
-    if dropped := [name for name in needed if name not in frame and name in history.source]:
-        raw = new if not new_history.steps or all(name in new for name in dropped) else new_history.remaining()
-        pairs.append((history.before(history.steps[0]), raw, dropped))
-    compared: dict[str, _Comparison] = {}
-    for old, later, names in pairs:
+    steps = history.steps
+    exclude, binned = [*exclude, *_always_new(steps)], binned_columns(steps)
+
+    def compare(old: Frame, later: Frame, names: Iterable[str]) -> dict[str, _Comparison]:
         shared = [n for n in names if n in later and n not in exclude and old.type(n).kind in USABLE | {"empty"}]
-        compared |= _compare(old, later, shared, binned, max_rows, seed) if shared else {}
+        return _compare(old, later, shared, binned, max_rows, seed) if shared else {}
+
+    made = {name for each in flatten(steps) for name in each.outputs if name not in history.source}
+    needed = [name for name, step in needed_columns(steps).items() if step]
+    been_through = any(name in new for name in made) if made else bool(new_history.steps)
+    applied = new if been_through or any(name not in new for name in needed) else Replay(steps)(new)
+    compared = compare(frame, applied, frame.names)
+    # Out of fold, a common level has a value for each fold, and in replay just one. In replay, a rare level has seen
+    # its own training rows. So either may differ from new rows that are no different, and the nearer one counts.
+    if any(each.target and type(each.step).training_features is not Step.training_features for each in flatten(steps)):
+        replayed = Replay(steps[-1:])(history.before(steps[-1]))
+        for name, other in compare(replayed, applied, [n for n in compared if n in made and n in replayed]).items():
+            compared[name] = min(compared[name], other, key=lambda each: each.psi)
+    if hidden := [
+        name for name in needed_columns(steps) if name in history.source and _is_hidden(name, history, frame)
+    ]:
+        raw = _sources(new_history) if been_through and new_history.steps else new
+        compared |= compare(_sources(history), raw, hidden)
     if not compared:
         raise TreefeatError(
             f"the new frame has none of this frame's columns: {listing(frame.names)}. Pass rows with the same columns."
         )
-    rows = [
-        (name, each.outside / each.after.sum(), each.psi, each.verdict, int(each.before.sum()), int(each.after.sum()))
-        for name, each in compared.items()
-    ]
-    rows.sort(key=lambda row: (-row[1], -row[2]))
-    headings = "column", "outside", "psi", "verdict", "rows", "new_rows"
-    return {name: list(values) for name, values in zip(headings, zip(*rows, strict=True), strict=True)}
+    rows = [each.row(name) for name, each in compared.items()]
+    return from_records(sorted(rows, key=lambda row: (-row["outside"], -row["psi"])))
+
+
+def _is_hidden(name: str, history: History, frame: Frame) -> bool:
+    """Whether a change in this source could go unseen: it is gone, or its new levels have become missing."""
+    later = names_through(history.steps, name)[-1]
+    return later not in frame or (history.source.type(name).kind in TEXTS and frame.type(later).kind == "category")
+
+
+def _sources(history: History) -> Frame:
+    """The rows of a chain's frame as they were before its steps."""
+    events = {type(event) for event in history.settled}
+    return history.remaining() if Rows in events and Lost not in events else history.before(history.steps[0])
 
 
 def _always_new(steps: Sequence[FittedStep]) -> set[str]:
@@ -88,8 +108,9 @@ def _always_new(steps: Sequence[FittedStep]) -> set[str]:
     takes them as they are."""
     parts, roles = flatten(steps), roles_after(steps)
     as_words = {name for each in parts if isinstance(each.step, Text) for name in each.inputs}
-    used = {name for each in parts for name in (*(() if isinstance(each.step, Text) else each.inputs), *each.outputs)}
-    return {*as_words, *roles.exclude, *filter(None, [roles.groups])} - used
+    as_values = {name for each in parts if not isinstance(each.step, Text) for name in each.inputs}
+    made = {name for each in parts for name in each.outputs}
+    return {*as_words, *roles.exclude, *filter(None, [roles.groups])} - as_values - made
 
 
 def _compare(

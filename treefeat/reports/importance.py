@@ -7,6 +7,7 @@ from typing import Annotated, Any
 
 import numpy as np
 
+from treefeat.algorithms.arrays import Indices
 from treefeat.chain.history import History
 from treefeat.core.data import Context, Data, Offer
 from treefeat.core.progress import progress
@@ -22,7 +23,9 @@ from treefeat.evaluation.source import with_dates
 from treefeat.frames.frame import Frame, Table
 from treefeat.modelling.likeness import like_columns
 from treefeat.modelling.metrics import Metric, named_metrics
+from treefeat.recipe.tables import from_records
 from treefeat.reports.held_out import one_model
+from treefeat.steps.scorecard import Scorecard
 
 CORRELATION = 0.9
 REPEATS = 3
@@ -45,21 +48,20 @@ def importance(
     validation = CrossValidation(experiment, {"all": history.steps}, models, {metric_name: metric})
     if (last := final_model(history.steps, experiment.target.name)) is not None:
         frame = Replay(history.steps[:last])(experiment.source)
+        if isinstance(history.steps[last].step, Scorecard):  # beside their WoE, the sources would seem not to matter
+            frame = frame.select(list(history.steps[last].inputs))
     groups, seed = _groups(frame, experiment, correlation), experiment.options.seed
     losses = validation.each(lambda fold: list(_losses(fold, metric, groups, repeats, seed)), "importance")["all"]
     defined = np.ma.masked_invalid(losses)
     means, stds = (np.ma.filled(each, np.nan) for each in (defined.mean(axis=0), defined.std(axis=0, ddof=1)))
-    rows = [(name, at) for at in np.argsort(-means, kind="stable") for name in groups[at]]
-    return {
-        "column": [name for name, _ in rows],
-        "group": [groups[at][0] for _, at in rows],
-        "importance": [float(means[at]) for _, at in rows],
-        "std": [float(stds[at]) for _, at in rows],
-        "metric": [str(metric_name)] * len(rows),
-        "split": [validation.rows.split] * len(rows),
-        "rows": [len(validation.rows.y)] * len(rows),
-        **{column: [label] * len(rows) for column, label in positive_class(experiment.target).items()},
-    }
+    about = {"metric": str(metric_name), "split": validation.rows.split, "rows": len(validation.rows.y)}
+    about |= positive_class(experiment.target)
+    rows = [
+        {"column": name, "group": groups[at][0], "importance": float(means[at]), "std": float(stds[at])} | about
+        for at in np.argsort(-means, kind="stable")
+        for name in groups[at]
+    ]
+    return from_records(rows)
 
 
 def _groups(frame: Frame, experiment: Experiment, correlation: float) -> list[list[str]]:
@@ -79,12 +81,11 @@ def _losses(
     generator = np.random.default_rng(seed)
     orders = [generator.permutation(len(fold.test.y)) for _ in range(repeats)]
     (model,) = fold.models
-    intact = metric.score(fold.test, fold.predict(model, decided=metric.of_decisions))
+
+    def score(group: Sequence[str] = (), order: Indices | None = None) -> float:
+        return metric.score(fold.test, fold.predict(model, group, order, decided=metric.of_decisions))
+
+    intact = score()
     for group in progress(groups, "shuffling"):
-        scores = np.array(
-            [
-                metric.score(fold.test, fold.predict(model, group, order, decided=metric.of_decisions))
-                for order in orders
-            ]
-        )
-        yield float(np.mean(intact - scores if metric.higher_is_better else scores - intact))
+        fall = float(np.mean([intact - score(group, order) for order in orders]))
+        yield fall if metric.higher_is_better else -fall

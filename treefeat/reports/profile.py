@@ -14,6 +14,7 @@ from treefeat.driver.lineage import check_target
 from treefeat.errors import TreefeatError, no_column, quote
 from treefeat.frames.frame import Frame, Table
 from treefeat.frames.types import TAGS
+from treefeat.recipe.tables import from_records
 from treefeat.reports.hints import Adviser, Hint
 from treefeat.reports.reading import Feature
 from treefeat.reports.texts import is_id, is_prose
@@ -32,7 +33,7 @@ def profile(frame: Frame, history: History, sample: Sample) -> Table:
     rows = [_row(Feature(sample, name), adviser) for name in progress(data.columns, "profile")]
     rows += [_list_row(sample, name, adviser.lists(name)) for name in lists]
     rows.sort(key=lambda row: 1 if math.isnan(row["signal"]) else -row["signal"])
-    return {column: [row[column] for row in rows] for column in rows[0]}
+    return from_records(rows)
 
 
 def _row(feature: Feature, adviser: Adviser) -> dict[str, Any]:

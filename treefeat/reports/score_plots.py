@@ -35,8 +35,10 @@ def evaluation(table: Table, metric: str | None, given: Axes | None) -> Figure:
     metric = table["metric"][0] if metric is None else metric
     check_choice("metric", metric, dict.fromkeys(table["metric"]))
     rows = [row for row in _records(table) if row["metric"] == metric]
-    several = len(set(table["model"])) > 1
-    ax = canvas.row_axes(given, [short(row["features"], 28) + f", {short(row['model'], 14)}" * several for row in rows])
+    names = [short(row["features"], 28) for row in rows]
+    if len(set(table["model"])) > 1:
+        names = [f"{name}, {short(row['model'], 14)}" for name, row in zip(names, rows, strict=True)]
+    ax = canvas.row_axes(given, names)
     numbers = zip(*(_floats(rows, column) for column in ("mean", "std", "delta", "delta_std")), strict=True)
     for position, (row, (mean, std, delta, delta_std)) in enumerate(zip(rows, numbers, strict=True)):
         color = _COLORS.get(row["verdict"], BLUE)
@@ -59,11 +61,11 @@ def importance(table: Table, top: int, given: Axes | None) -> Figure:
     for row in _records(table):
         groups.setdefault(row["group"], []).append(row)
     shown = list(groups.values())[:top]
-    names = [short(rows[0]["group"]) + f" (+{len(rows) - 1} alike)" * (len(rows) > 1) for rows in shown]
+    names = [short(rows[0]["group"]) + (f" (+{len(rows) - 1} alike)" if len(rows) > 1 else "") for rows in shown]
     firsts, ax = [rows[0] for rows in shown], canvas.row_axes(given, names)
     ax.barh(range(len(shown)), _floats(firsts, "importance"), xerr=_floats(firsts, "std"), color=BLUE, ecolor=GREY)
     ax.axvline(0, color=GREY, linewidth=0.8)
-    title = f"{firsts[0]['rows']:,} rows" + f"; the top {len(shown)} of {len(groups):,} groups" * (len(groups) > top)
+    title = f"{firsts[0]['rows']:,} rows" + (f"; the top {top} of {len(groups):,} groups" if len(groups) > top else "")
     return canvas.finish(ax, title, f"held-out {short(firsts[0]['metric'])} lost by shuffling, ± std")
 
 

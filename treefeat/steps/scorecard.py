@@ -132,13 +132,8 @@ class Scorecard(Step[Card]):
         base = (self.offset - self.factor * intercept) / len(names)
         terms: dict[str, Term] = {}
         for name, coefficient in coefficients.items():
-            term = Term(
-                source=self.sources[name],
-                coefficient=coefficient,
-                base=base,
-                slope=-self.factor * coefficient,
-                best=0.0,
-            )
+            slope = -self.factor * coefficient
+            term = Term(source=self.sources[name], coefficient=coefficient, base=base, slope=slope, best=0.0)
             terms[name] = term | {"best": max(self.points_for(term, woe or 0.0) for woe in ranges[name])}
         if wrong := [term["source"] for term in terms.values() if term["coefficient"] < 0]:
             data.note(

@@ -12,6 +12,7 @@ from treefeat.algorithms.arrays import Floats
 from treefeat.algorithms.association import Outcome, applies, auto_method, chance_score
 from treefeat.algorithms.contributions import held_out_importance
 from treefeat.core.data import SAMPLE_ROWS, Data, Offer, Sample
+from treefeat.core.names import is_marked
 from treefeat.core.settings import Amount, Count, Name, NameSet, Probability
 from treefeat.core.step import Description, FittedStep, Step
 from treefeat.errors import TreefeatError, listing, quote
@@ -133,10 +134,8 @@ class Select(Step[Selection]):
     def describe(self, fitted: FittedStep[Selection]) -> Iterator[Description]:
         removed, like = set(fitted.removed), fitted.learned.get("like", {})
         for name, measure in fitted.learned["columns"].items():
-            fate = (
-                "kept" if name not in removed else f"removed, like {quote(like[name])}" if name in like else "removed"
-            )
-            yield [name], f"{fate}: {_in_words(measure)}"
+            removal = f"removed, like {quote(like[name])}" if name in like else "removed"
+            yield [name], f"{removal if name in removed else 'kept'}: {_in_words(measure)}"
 
 
 def _ranked(measures: Measures) -> list[str]:
@@ -163,14 +162,20 @@ def _associations(data: Data, method: str, binned: set[str]) -> Measures:
     chance = chance_score(outcome.size, SIGNIFICANCE)
     scales = {name: data.types[name].scale for name in data.columns}
     names = [name for name in scales if applies(method, levels=scales[name] == "unordered", n_classes=n_classes)]
+    # Each bin that has seen the target fits some of it by chance, as a level does. A correlation would allow for one.
+    learned = {name for name in binned if is_marked(name, data.target.name)}
 
     def measure(name: str, x: Floats) -> Measure:
-        chosen = auto_method(scales[name], n_classes) if method == "auto" else method
-        # Ordered levels are numbers to a correlation, and groups to the other methods.
-        grouped = data.types[name].kind in TEXTS and method in ("anova", "chi2", "iv")
-        if name in binned and not grouped and method in ("chi2", "iv"):
-            x, grouped = np.where(np.isnan(x), np.nan, np.unique(x, return_inverse=True)[1]), True
-        statistic, score = outcome.associate(np.asarray(x, np.float64), chosen, grouped or scales[name] == "unordered")
+        scale = "unordered" if name in learned else scales[name]
+        chosen = auto_method(scale, n_classes) if method == "auto" else method
+        if chosen in ("pearson", "spearman"):
+            grouped = False  # even ordered levels are numbers to a correlation
+        elif name in learned or (name in binned and chosen != "anova"):
+            grouped = True
+            x = np.where(np.isnan(x), np.nan, np.unique(x, return_inverse=True)[1])
+        else:
+            grouped = scale == "unordered" or (data.types[name].kind in TEXTS and method != "auto")
+        statistic, score = outcome.associate(np.asarray(x, np.float64), chosen, grouped)
         return {"method": chosen, "statistic": statistic, "score": score, "beats_chance": score > chance}
 
     return sample.each(dict(zip(names, _numbers(sample.data, names), strict=True)), measure)

@@ -101,8 +101,8 @@ def describe_bins(binning: Binning, type: ColumnType) -> str:
         listing((quote(label(each, type)) for each in members), _MOST_DESCRIBED) for members in bin_members(binning)
     )
     labels = _completed([f"{{{group}}}" for group in groups], binning, type)
-    rest = f" and {len(labels) - _MOST_DESCRIBED:,} more" * (len(labels) > _MOST_DESCRIBED)
-    return f"{len(labels)} bin{'s' * (len(labels) != 1)}: {', '.join(labels[:_MOST_DESCRIBED])}{rest}"
+    rest = f" and {len(labels) - _MOST_DESCRIBED:,} more" if len(labels) > _MOST_DESCRIBED else ""
+    return f"{len(labels)} {'bin' if len(labels) == 1 else 'bins'}: {', '.join(labels[:_MOST_DESCRIBED])}{rest}"
 
 
 def _completed(labels: list[str], binning: Binning, type: ColumnType) -> list[str]:

@@ -65,11 +65,8 @@ class Said(NamedTuple):
                     f"bins= lists {listing(quote(label(each, type)) for each in sorted(absent))}, which no row of "
                     f"{quote(name)} holds. Its levels: {listing(label(each, type) for each in found)}."
                 )
-            rest = [
-                level
-                for level in found
-                if level not in groups and level not in special and level not in (math.inf, -math.inf)
-            ]
+            placed = {*groups, *special, math.inf, -math.inf}
+            rest = [level for level in found if level not in placed]
             groups |= dict.fromkeys(rest, max(groups.values(), default=-1) + 1)
             binning |= {"levels": list(groups), "groups": list(groups.values()), "other": True}
         elif isinstance(bins, tuple):
@@ -78,7 +75,8 @@ class Said(NamedTuple):
 
     def place_missing(self, data: Data, binning: Binning) -> None:
         """Join missing values to the bin that is named by its number, or to the group that lists None."""
-        (name, bins, special, missing), count = self, bin_count(binning)
+        name, bins, special, missing = self
+        count = bin_count(binning)
         places = {missing} if isinstance(missing, int) else set()
         for setting, groups, first in ("bins", bins, 0), ("special", special, ordinary_count(binning)):
             if are_groups(groups) and (group := _groups(setting, groups, name, data.types[name])[1]) is not None:
@@ -107,15 +105,16 @@ def _edges(bins: Sequence[Any], name: str, type: ColumnType) -> list[float]:
 
 
 def _groups(setting: str, given: Any, name: str, type: ColumnType) -> tuple[dict[Any, int], int | None]:
-    """Each value's group, and the group that lists None, for the missing values. A bare value is a group of one."""
+    """Each value's group, and the group that lists None or NaN, for missing values. A bare value is a group of one."""
     items = given if isinstance(given, tuple) else (given,)
     listed = [each if isinstance(each, tuple) else (each,) for each in dict.fromkeys(items)]
     if any(isinstance(value, tuple) for group in listed for value in group):
         raise TreefeatError(f"{setting}= holds a list within a group. Pass a list of groups, each a list of values.")
-    groups = [
-        list(dict.fromkeys(None if value is None else to_plan_value(value, name, type) for value in group))
-        for group in listed
-    ]
+
+    def held(value: Any) -> Any:
+        return None if value is None or value != value else to_plan_value(value, name, type)
+
+    groups = [list(dict.fromkeys(map(held, group))) for group in listed]
     if repeated := [value for value, count in Counter(v for group in groups for v in group).items() if count > 1]:
         raise TreefeatError(f"{setting}= puts {quote(repeated[0])} of {quote(name)} in two groups. List it once.")
     groups = [group for group in groups if group not in ([], [None])]  # missing values are alone already

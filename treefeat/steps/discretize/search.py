@@ -10,13 +10,14 @@ import numpy as np
 from treefeat.algorithms.arrays import Floats
 from treefeat.algorithms.bin_histogram import between
 from treefeat.algorithms.bins import Limits, group_levels, supervised_edges
-from treefeat.algorithms.edges import merge_small_bins, quantile_edges, short_edge, short_quantile_edges, uniform_edges
+from treefeat.algorithms.edges import merge_small_bins, quantile_edges, short_edge, uniform_edges, whole_edge
 from treefeat.algorithms.evidence import Classes
 from treefeat.core.data import Data, Sample
 from treefeat.core.limits import check_levels
 from treefeat.frames.column import Column
 from treefeat.frames.plan import Expr
 from treefeat.frames.types import TIMES, ColumnType
+from treefeat.frames.values import DAY, HOUR, MINUTE, SECOND
 from treefeat.steps.discretize.binning import Binning
 from treefeat.steps.discretize.by_hand import BINS, Bins, Shape, for_column
 from treefeat.steps.discretize.tally import Tally
@@ -24,7 +25,8 @@ from treefeat.steps.discretize.tally import Tally
 SUPERVISED = ("tree", "chimerge", "optimal")
 # Unless told otherwise, a bin holds this many rows or, in a small frame, this share. A share alone would lose a rare
 # flag in a large frame, however telling.
-_LEAST_ROWS, _LEAST_SHARE = 30, 0.05
+_LEAST_ROWS = 30
+_LEAST_SHARE = 0.05
 
 
 @dataclass(frozen=True)
@@ -83,8 +85,11 @@ class BinSearch:
         ordered = np.sort(x)  # NaN goes last
         ordered = ordered[np.searchsorted(ordered, -np.inf, "right") : np.searchsorted(ordered, np.inf)]
         if edges is None:
-            edges = quantile_edges(ordered, limits.max_bins)
-            edges = edges if type.kind in TIMES else short_quantile_edges(ordered, edges, _bits(type))
+            edges = []
+            for edge in quantile_edges(ordered, limits.max_bins):
+                cut = np.searchsorted(ordered, edge)
+                lower, upper = ordered[cut - 1 : cut + 1].tolist()
+                edges.append(_short(edge, lower, upper, type, reach=upper / 8 - lower / 8))  # still the quantile
         return merge_small_bins(ordered, edges, limits.min_weight) if limits.min_weight else edges
 
     def _supervised(self, sample: Sample, name: str, x: Floats, classes: Classes | None) -> list[float]:
@@ -94,8 +99,7 @@ class BinSearch:
             x, y, weights = x[known], y[known], None if weights is None else weights[known]
 
         def place(lower: float, upper: float) -> float:
-            edge = between(lower, upper)
-            return edge if type.kind in TIMES else short_edge(edge, lower, upper, _bits(type))
+            return _short(between(lower, upper), lower, upper, type)
 
         return supervised_edges(
             x, y, weights, n_classes=sample.data.target.n_classes, method=self.method, limits=limits,
@@ -136,5 +140,8 @@ def _classes(sample: Sample) -> Classes | None:
     return Classes(weights, rows)
 
 
-def _bits(type: ColumnType) -> int:
-    return type.bits if type.kind == "float" else 64
+def _short(edge: float, lower: float, upper: float, type: ColumnType, reach: float = np.inf) -> float:
+    """An edge between the same two values that is easier to read. A number moves by no more than `reach`."""
+    if type.kind in TIMES:
+        return whole_edge(edge, lower, upper, (DAY, HOUR, MINUTE, SECOND))
+    return short_edge(edge, lower, upper, type.bits if type.kind == "float" else 64, reach)

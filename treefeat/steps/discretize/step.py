@@ -76,12 +76,8 @@ class Discretize(ColumnStep[Binning]):
                 )
         data = super().reading(data)
         bins = {name: for_column(self.bins, name, BINS) for name in data.columns}
-        searched = [name for name in bins if self.reads_target and isinstance(bins[name], int)]
-        cut = [
-            name
-            for name, own in bins.items()
-            if not are_groups(own) and not (self.reads_target and isinstance(own, int))
-        ]
+        searched = [name for name, own in bins.items() if self.reads_target and isinstance(own, int)]
+        cut = [name for name, own in bins.items() if not are_groups(own) and name not in searched]
         fix = 'Convert it to numbers, or group its levels: by hand as in bins=[["a", "b"]], or by method="optimal".'
         return data.inferred(searched).with_dates(cut).expecting(cut, ORDERED, fix)
 
@@ -137,12 +133,10 @@ class Discretize(ColumnStep[Binning]):
     def _note_collapsed(self, data: Data, binnings: Mapping[str, Binning]) -> None:
         about = data.target
         mean = f"share of {quote(about.labels[1])} (the positive class)" if about.n_classes == 2 else "mean"
-        other_class = " pass positive= to follow the other class," * bool(about.classes)
+        other_class = " pass positive= to follow the other class," if about.classes else ""
+        collapsed = [name for name, binning in binnings.items() if not binning["edges"]]
         for shape in "ascending", "descending", "peak", "valley":
-            names = [
-                n for n, each in binnings.items() if for_column(self.monotonic, n, None) == shape and not each["edges"]
-            ]
-            if names:
+            if names := [name for name in collapsed if for_column(self.monotonic, name, None) == shape]:
                 data.note(
                     f"monotonic={quote(shape)} leaves one bin for {listing(map(quote, names))}: the {mean} in "
                     f"{quote(about.name)} does not clearly go that way. Check the direction,{other_class} "
