@@ -186,3 +186,10 @@ def test_categories_of_numbers_and_booleans_are_found_in_a_table_that_holds_them
     assert database.replay(recipe, data).sort("id").rows() == [
         (0, 2, 3, 2, 3, 1), (1, 2, 3, 2, 1, 2), (2, 1, 3, 1, 3, 1), (3, None, 1, 1, 3, 2),
     ]  # fmt: skip
+
+
+@pytest.mark.parametrize("trained_as", [pl.Datetime, pl.String])
+def test_a_table_may_hold_dates_where_pandas_had_datetimes_or_text(database, trained_as):
+    data = pl.DataFrame({"id": [0, 1], "day": [dt.date(2024, 8, 3), dt.date(1969, 12, 29)]})
+    recipe = Recipe().periodic("day", parts=["weekday"], drop=True).fit(data.cast({"day": trained_as}).to_pandas())
+    assert database.replay(recipe, data).sort("id").rows() == [(0, 6), (1, 1)]

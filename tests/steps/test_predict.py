@@ -270,6 +270,13 @@ def test_refusals(model, settings, message):
         loans()[0].tf.predict(model, **{"target": "Amount", "columns": NUMBERS} | settings)
 
 
+def test_several_quantiles_at_once_give_leaves_but_no_prediction():
+    model = XGBRegressor(objective="reg:quantileerror", quantile_alpha=[0.1, 0.9], n_estimators=2)
+    assert line().tf.leaves(target="y", model=model).width == 2 + 2 * 2
+    with pytest.raises(TreefeatError, match="predicts several quantities"):
+        line().tf.predict(model, target="y")
+
+
 def test_the_default_model_grows_as_many_trees_as_help():
     rng = np.random.default_rng(0)
     x, noise = rng.normal(size=(2, 4000, 3))

@@ -110,12 +110,15 @@ class RowReplay:
         types = {}
         for name in self._needs:
             if name in row:
-                type = cells.column_type(row[name], whole_as_float=name in self._floats)
+                type = cells.read_as(row[name], whole_as_float=name in self._floats)[0]
                 if type is None:
                     return None
-                types[name] = self._last_types[name] = self._last_types[name] if type == EMPTY else type
+                if type != EMPTY:
+                    self._last_types[name] = type
+                types[name] = self._last_types[name]
         strangers = tuple(name for name in row if name not in self._known)  # only their order shows in the result
-        key, functions = (frozenset(row), strangers, *types.values()), self._functions
+        key = frozenset(row), strangers, *types.values()
+        functions = self._functions  # another thread may replace it
         if key not in functions:
             if len(functions) >= _MOST_FUNCTIONS:
                 functions = self._functions = {}

@@ -14,6 +14,8 @@ ISO_DATE = "%Y-%m-%d"  # the one format that every plan's `parse_time` reads
 _CLOCK = r"[T ]([01][0-9]|2[0-3]):[0-5][0-9](:[0-5][0-9](\.[0-9]+)?)?"
 ISO_PATTERN = rf"^[0-9]{{4}}-[0-9]{{2}}-[0-9]{{2}}({_CLOCK}( ?({OFFSET}))?)?$"
 DATE_LENGTH = len("2021-03-15")
+# What polars strips from text, and so every other plan too.
+WHITESPACE = " \t\n\v\f\r\x85\xa0\u1680\u2028\u2029\u202f\u205f\u3000" + "".join(map(chr, range(0x2000, 0x200B)))
 
 
 def has_clock(format: str) -> bool:

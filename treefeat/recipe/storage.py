@@ -55,7 +55,8 @@ def save(steps: Sequence[Step], fitted: Fitted | None, path: str | os.PathLike[s
 
 
 def load(path: str | os.PathLike[str], code: UserCode, max_bytes: int) -> tuple[list[Step], Fitted | None]:
-    shown = quote(str(path := _path(path)))
+    path = _path(path)
+    shown = quote(str(path))
     check_limit(os.path.getsize(path), f"bytes are in {shown}", "max_bytes", max_bytes, "Check the path")
     recipe = unseal(path.read_bytes(), shown)
     if "columns_in" not in recipe:
@@ -89,9 +90,8 @@ def _step_data(step: Step, names: dict[str, Callable[..., Any]]) -> dict[str, An
             raise TreefeatError(f"two functions go by the name {quote(name)}. Name them apart; pipe takes name=.")
         return name
 
-    return {"method": step.verb, "settings": plain(step.saved(settings_of(step)))} | (
-        {"own": True} if is_own(step) else {}
-    )
+    data = {"method": step.verb, "settings": plain(step.saved(settings_of(step)))}
+    return data | {"own": True} if is_own(step) else data
 
 
 def _step(data: Mapping[str, Any], code: UserCode) -> Step:

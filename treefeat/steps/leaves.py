@@ -41,7 +41,8 @@ class Leaves(ModelStep[LearnedLeaves]):
         model, sample = self.estimator(data), data.sample()
         if isinstance(self.model, str):
             model.set_params(max_depth=self.max_depth or (-1 if self.model == "lightgbm" else None))
-            model.set_params(**{} if self.model == "tree" else {"n_estimators": self.n_estimators})
+            if self.model != "tree":
+                model.set_params(n_estimators=self.n_estimators)
         y = sample.y if data.target.classes else _splittable(sample.y)
         training = TreeTraining(model, sample, y, shifted=set(data.columns))
         if not training.may_stop_early:

@@ -127,6 +127,8 @@ class Predict(ModelStep[LearnedModel]):
             training = TreeTraining(model, sample, y, times, without_ids=without_ids)
             learned = self._outline(data, training.classes)
             ensemble = training.grow(self.max_leaves)
+            if len(ensemble.bases) > 1 and not training.classes:
+                raise TreefeatError("the model predicts several quantities. Call predict for each, with its own name=.")
             learned["forest"] = learned_forest([each.tree for each in ensemble.trees], training.inputs)
             learned["sums"], learned["link"] = _tree_sums(ensemble, model, scale), ensemble.link
         if self.offset is not None and learned["link"] != "identity":
@@ -152,7 +154,7 @@ class Predict(ModelStep[LearnedModel]):
         labels = data.target.labels
         if len(classes) == 1:
             raise TreefeatError(f"the rows to learn from hold only the class {labels[classes[0]]}. Pass more rows.")
-        outputs: list[Output] = [{"name": self.name, "position": int(bool(labels))}]
+        outputs: list[Output] = [{"name": self.name, "position": 1 if labels else 0}]
         if len(labels) > 2:
             outputs = [
                 {"name": f"{self.name}_{label}", "position": classes.index(code) if code in classes else None}
@@ -164,12 +166,13 @@ class Predict(ModelStep[LearnedModel]):
         return list(dict.fromkeys([*_inputs(learned), *self._offsets]))
 
     def features(self, learned: LearnedModel, read: Read) -> Iterator[Feature]:
-        anchor, predicted, sources = read(_inputs(learned)[0]), _predicted(learned, read), self.reads(learned, ())
+        sources = tuple(self.reads(learned, ()))
+        anchor, predicted = read(sources[0]), _predicted(learned, read)
         for output in learned["outputs"]:
             x = constant(anchor, 0.0, FLOAT) if output["position"] is None else predicted[output["position"]]
             if self.offset is not None:
                 x = x + read(self.offset).number
-            yield Feature(output["name"], anchor.plan.finite(x), FLOAT, tuple(sources))
+            yield Feature(output["name"], anchor.plan.finite(x), FLOAT, sources)
 
     def describe(self, fitted: FittedStep[LearnedModel]) -> Iterator[Description]:
         learned = fitted.learned
@@ -183,7 +186,7 @@ def _common_scale(y: Floats) -> Scale:
     y, exponent = within_reach(y)
     middle, spread = float(np.median(y)), float(y.std())
     center = middle if abs(middle) > _FAR_FROM_ZERO * spread else 0.0
-    return Scale(math.ldexp(center, exponent), math.ldexp(0.5, math.frexp(spread)[1] + exponent))
+    return Scale(math.ldexp(center, exponent), math.ldexp(1.0, math.frexp(spread)[1] + exponent) or 1.0)
 
 
 def _choose_rounds(model: Any, sample: Sample, y: Floats, shifted: Collection[str]) -> None:
@@ -209,11 +212,9 @@ def _choose_rounds(model: Any, sample: Sample, y: Floats, shifted: Collection[st
 def _tree_sums(ensemble: Ensemble, model: Any, scale: Scale) -> list[TreeSum]:
     sums: list[TreeSum] = []
     for at, start in enumerate(ensemble.bases):
-        with np.errstate(over="ignore"):
-            values = {n: each.values[at] * scale.unit for n, each in enumerate(ensemble.trees) if at in each.values}
-            base = start * scale.unit + scale.center
-            bound = np.abs(np.concatenate([[base], *values.values()])).sum()
-        if not np.isfinite(bound):
+        base = start * scale.unit + scale.center
+        values = {n: each.values[at] * scale.unit for n, each in enumerate(ensemble.trees) if at in each.values}
+        if not np.isfinite(np.concatenate([[base], *values.values()])).all():
             raise TreefeatError(
                 f"{type(model).__name__} cannot be compiled exactly, since some leaves hold no single finite number. "
                 "If the target is very large, rescale it."

@@ -94,15 +94,10 @@ def _read_time(value: dt.date | dt.time | dt.timedelta) -> tuple[ColumnType | No
     if offset is None:
         return _DATETIME, wall // MICROSECOND
     named = getattr(value.tzinfo, "key", None) or getattr(value.tzinfo, "zone", None)
-    zone = named or (_offset_text(value) if offset else "UTC")
-    return ColumnType("datetime", zone=zone) if named or not offset.seconds % 60 else None, (
-        wall - offset
-    ) // MICROSECOND
-
-
-def _offset_text(moment: dt.datetime) -> str:
-    digits = moment.strftime("%z")
-    return digits and f"{digits[:3]}:{digits[3:5]}"
+    if not named and offset % dt.timedelta(minutes=1):
+        return None, None
+    zone = named or (value.isoformat()[-len("+05:30") :] if offset else "UTC")
+    return ColumnType("datetime", zone=zone), (wall - offset) // MICROSECOND
 
 
 def _read_numpy(value: Any) -> tuple[ColumnType | None, Any]:
@@ -117,13 +112,9 @@ def _read_numpy(value: Any) -> tuple[ColumnType | None, Any]:
     return _read_time(plain) if isinstance(plain, dt.datetime | dt.timedelta) else (None, None)
 
 
-def _read_as(cell: Any, whole_as_float: bool) -> tuple[ColumnType | None, Any]:
+def read_as(cell: Any, whole_as_float: bool) -> tuple[ColumnType | None, Any]:
     type, value = read(cell)
     return (FLOAT, float(value)) if whole_as_float and type is INTEGER and abs(value) <= _EXACT else (type, value)
-
-
-def column_type(cell: Any, *, whole_as_float: bool) -> ColumnType | None:
-    return _read_as(cell, whole_as_float)[0]
 
 
 def usual_type(trained: ColumnType) -> ColumnType:
@@ -140,7 +131,7 @@ def reader(type: ColumnType, whole_as_float: bool) -> Callable[[Any], Any]:
     def value_of(cell: Any) -> Any:
         if cell is None:
             return None
-        found, value = _read_as(cell, whole_as_float)
+        found, value = read_as(cell, whole_as_float)
         if found is type or found is EMPTY or found == type:
             return value
         raise OtherTypeError

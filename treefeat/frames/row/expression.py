@@ -13,6 +13,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 from treefeat.frames.row import floats
+from treefeat.frames.text_dates import WHITESPACE
 from treefeat.frames.types import BOOLEAN, CODE, FLOAT, TEXT, ColumnType
 
 if TYPE_CHECKING:
@@ -21,7 +22,6 @@ if TYPE_CHECKING:
 Span = tuple[int, int]
 Binary = Callable[["Py", Any], "Py"]
 
-_SPACES = " \t\n\v\f\r\x85\xa0\u1680\u2028\u2029\u202f\u205f\u3000" + "".join(map(chr, range(0x2000, 0x200B)))
 _OPPOSITES = {"<": ">=", "<=": ">", ">": "<=", ">=": "<"}
 _OPERATORS = {"+": operator.add, "-": operator.sub, "*": operator.mul, "//": operator.floordiv}
 _PATTERN_TOKEN = re.compile(r"\\.|\[\^?\]?(?:\\.|[^\]])*\]|\$", re.S)
@@ -231,7 +231,7 @@ class Strings:
         self.plan, self.x = x.plan, x
 
     def strip_chars(self) -> Py:
-        return self.plan.code("{0}.strip({1})", TEXT, self.x, _SPACES)
+        return self.plan.code("{0}.strip({1})", TEXT, self.x, WHITESPACE)
 
     def to_lowercase(self) -> Py:
         return self.plan.code("{0}.lower()", TEXT, self.x)

@@ -47,7 +47,9 @@ def _held(type: ColumnType) -> ColumnType:
         return ColumnType("integer", type.bits * (2 - type.signed))
     if type.kind == "float":
         return FLOAT32 if type.bits == 32 else FLOAT
-    return TEXT if type.kind in TEXTS else INTEGER if type.kind in TIMES else ColumnType(type.kind)
+    if type.kind in TIMES:
+        return INTEGER
+    return TEXT if type.kind in TEXTS else ColumnType(type.kind)
 
 
 def _limits(type: ColumnType) -> Span:
@@ -195,10 +197,8 @@ class RowPlan(Plan):
             return a, b
         a, b = a.number(), b.number()
         if "float" in (a.type.kind, b.type.kind):
-            single = FLOAT32 in (a.type, b.type) and all(
-                x.bare or x.type == FLOAT32 or x.type.bits < 32 for x in (a, b)
-            )
-            type = FLOAT32 if single else FLOAT
+            narrow = all(x.bare or x.type == FLOAT32 or x.type.bits < 32 for x in (a, b))
+            type = FLOAT32 if narrow and FLOAT32 in (a.type, b.type) else FLOAT
         else:
             type = max(a.type, b.type, CODE if a.bare and b.bare else a.type, key=lambda each: each.bits)
         return self.cast(a, type), self.cast(b, type)
@@ -252,7 +252,8 @@ class RowPlan(Plan):
         if x.text == "None":
             return self.lit(None, type)
         if type.kind in TIMES:
-            x, tick = self.cast(x, INTEGER), DAY if type.kind == "date" else 1000 if type.unit == "ms" else 1
+            x = self.cast(x, INTEGER)
+            tick = DAY if type.kind == "date" else {"ms": 1000}.get(type.unit, 1)
             return x // tick * tick if tick > 1 else x
         if type.levels is not None:
             x = self.let(self._as_text(x))

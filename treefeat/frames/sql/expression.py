@@ -11,12 +11,12 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 from treefeat.errors import TreefeatError
+from treefeat.frames.text_dates import WHITESPACE
 from treefeat.frames.types import BOOLEAN, CODE, FLOAT, FLOAT32, INTEGER, TEXT, ColumnType
 
 if TYPE_CHECKING:
     from treefeat.frames.sql.plan import SqlPlan
 
-_SPACES = " \t\n\v\f\r\x85\xa0\u1680\u2028\u2029\u202f\u205f\u3000" + "".join(map(chr, range(0x2000, 0x200B)))
 
 ANY_SIZE = 1024  # the `reach` of the largest float
 _NEGLIGIBLE = 969  # a float of at most this reach is lost when added to the largest, so the sum cannot overflow
@@ -283,7 +283,7 @@ class Strings:
         self.plan, self.x = x.plan, x
 
     def strip_chars(self) -> Sql:
-        return self.plan.spell("strip", TEXT, self.x, _SPACES)
+        return self.plan.spell("strip", TEXT, self.x, WHITESPACE)
 
     def to_lowercase(self) -> Sql:
         return self.plan.spell("lower", TEXT, self.x)

@@ -146,9 +146,8 @@ class SqlFrame(Frame):
         """
         plan = self.plan({f"__tf_{at}": self.types[name] for at, name in enumerate(names)})
         hashed = [plan.sql(key, type) for key, type in plan.types.items() if type.kind in USABLE]
-        copies = (
-            f"CAST(floor(count(*) * {plan.operand(share).text} + {(plan.hash(hashed, seed) / 2**32).text}) AS BIGINT)"
-        )
+        uniform = plan.hash(hashed, seed) / 2**32
+        copies = f"CAST(floor(count(*) * {plan.operand(share).text} + {uniform.text}) AS BIGINT)"
         drawn = self._group(query, list(plan.types), [f"{copies} AS __tf_copies"]).filter("__tf_copies > 0")
         frame = self._fetch(drawn, names)
         return frame[np.repeat(np.arange(frame.height), frame["__tf_copies"].to_numpy())].drop("__tf_copies")
@@ -157,10 +156,10 @@ class SqlFrame(Frame):
         """These columns by position, in types that Arrow and polars share."""
         plan = self.plan(self.types)
         as_values = [name for name in names if self.types[name].kind in (*TEXTS, "duration")]
-        values = {name: plan.values(name) for name in as_values}
+        values: dict[str, Any] = {name: plan.values(name) for name in as_values}
         known: Any = plan.values(present).is_not_null() if present is not None else plan.operand(True)
         query = self._run(plan, [known, *values.values()]).filter(known.text)
-        texts = {name: self.dialect.identifier(name) for name in names} | _texts(values)
+        texts = {name: values[name].text if name in values else self.dialect.identifier(name) for name in names}
         return self._project(query, [f"{text} AS __tf_{at}" for at, text in enumerate(texts.values())])
 
     def _fetch(self, query: Any, names: Sequence[str]) -> pl.DataFrame:
@@ -168,10 +167,6 @@ class SqlFrame(Frame):
             frame = pl.DataFrame(self._arrow(query))
         columns = [_restored(frame.to_series(at), self.types[name]).alias(name) for at, name in enumerate(names)]
         return pl.DataFrame([*columns, *frame.get_columns()[len(names) :]])
-
-
-def _texts(exprs: Mapping[str, Any]) -> dict[str, str]:
-    return {name: expr.text for name, expr in exprs.items()}
 
 
 def _restored(series: pl.Series, type: ColumnType) -> pl.Series:

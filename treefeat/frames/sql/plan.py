@@ -50,11 +50,15 @@ def _repeated(template: str) -> frozenset[int]:
 
 def _widest(type: ColumnType) -> int:
     """The greatest `reach` of a type's values."""
-    return type.bits - 1 if type.kind != "float" else 128 if type.bits == 32 else ANY_SIZE
+    if type.kind == "float":
+        return 128 if type.bits == 32 else ANY_SIZE
+    return type.bits - 1
 
 
 def _time_kind(type: ColumnType) -> str:
-    return type.kind if type.kind != "datetime" else "zoned" if type.zone else "naive"
+    if type.kind == "datetime":
+        return "zoned" if type.zone else "naive"
+    return type.kind
 
 
 class SqlPlan(Plan):
@@ -90,7 +94,8 @@ class SqlPlan(Plan):
         self, text: str, type: ColumnType, parts: Sequence[Sql], reach: int = ANY_SIZE, summary: bool = False
     ) -> Any:
         """An expression whose text holds that of its parts."""
-        roots, depth = frozenset[str]().union(*(p.roots for p in parts)), max((p.depth for p in parts), default=0) + 1
+        roots = frozenset[str]().union(*(part.roots for part in parts))
+        depth = max((part.depth for part in parts), default=0) + 1
         summary = summary or any(part.summary for part in parts)
         result = Sql(self, text, type, roots, depth, min(reach, _widest(type)), summary)
         return self.let(result) if depth > self.dialect.most_depth else result
@@ -144,7 +149,8 @@ class SqlPlan(Plan):
             text, type, reach = self.dialect.double(value), FLOAT, max(math.frexp(value)[1], 0)
         else:
             reach = 63 if value == -(2**63) else value.bit_length()
-            text, type = str(value), CODE if reach < 32 else INTEGER if reach < 64 else ColumnType("integer", 128)
+            text = str(value)
+            type = ColumnType("integer", next((bits for bits in (32, 64) if reach < bits), 128))
         return Sql(self, f"({text})" if text[0] == "-" else text, type, reach=reach, constant=value)
 
     def aligned(self, first: Any, second: Any) -> tuple[Sql, Sql]:
@@ -153,8 +159,7 @@ class SqlPlan(Plan):
         if a.type == b.type:
             return a, b
         if EMPTY in (a.type, b.type):
-            type = b.type if a.type == EMPTY else a.type
-            return (self.lit(None, type), b) if a.type == EMPTY else (a, self.lit(None, type))
+            return (self.lit(None, b.type), b) if a.type == EMPTY else (a, self.lit(None, a.type))
         a, b = a.number(), b.number()
         if "float" in (a.type.kind, b.type.kind):
             type = FLOAT
@@ -217,7 +222,7 @@ class SqlPlan(Plan):
             return self.spell("narrow", type, x)
         if x.type.kind == "float" and type.kind == "integer":
             return self._convert(self.spell("truncate", FLOAT, x.double()), type, fits=False)
-        if x.type.kind == "boolean":
+        if x.type == BOOLEAN:
             x = replace(x, reach=1)
         if type == FLOAT32 and not self.dialect.has_types:
             return self.cast(self.cast(x, FLOAT), FLOAT32)
@@ -259,15 +264,15 @@ class SqlPlan(Plan):
             if max(-low, high) < 2**63:
                 return self.take(self.when((x >= low) & (x <= high), x - low), table, CODE)
         x = self.let(self.cast(x, TEXT))
-        return self.let(
-            self.joined(self.dialect.position(x.text, list(map(str, levels))), CODE, [x], len(levels).bit_length())
-        )
+        position = self.dialect.position(x.text, list(map(str, levels)))
+        return self.let(self.joined(position, CODE, [x], len(levels).bit_length()))
 
     def take(self, index: Any, values: Sequence[Any], type: ColumnType) -> Any:
         if not len(values):
             return self.lit(None, type)
         plain: Any = {"integer": int, "float": float, "boolean": bool}.get(type.kind, str)
-        values, index = [None if value is None else plain(value) for value in values], self.let(self.cast(index, CODE))
+        values = [None if value is None else plain(value) for value in values]
+        index = self.let(self.cast(index, CODE))
         reach = ANY_SIZE
         if type.kind == "float":
             with np.errstate(over="ignore"):

@@ -30,7 +30,8 @@ _EAST = (
 )
 
 
-def _read_iso(plan: SqlPlan, text: Any) -> tuple[Any, Any]:
+@read_iso.register
+def _(plan: SqlPlan, text: Any) -> tuple[Any, Any]:
     if plan.dialect.key != "sqlite":
         return read_iso.dispatch(Plan)(plan, text)
 
@@ -45,6 +46,3 @@ def _read_iso(plan: SqlPlan, text: Any) -> tuple[Any, Any]:
     midnight = plan.parse_time(text.str.slice(0, DATE_LENGTH), ISO_DATE)
     wall = midnight + plan.sql(_SINCE_MIDNIGHT, INTEGER, clock, seconds, reach=37)
     return plan.when(valid & plan.sql(_IS_OFFSET, BOOLEAN, offset), wall), plan.sql(_EAST, INTEGER, offset, reach=39)
-
-
-read_iso.register(SqlPlan, _read_iso)

@@ -71,10 +71,12 @@ class BitsetTrees:
         passing[0] = 0
         for feature, make in self._makers:
             bits = np.packbits(make(columns[feature]), axis=1)
-            passing[end : (end := end + len(bits))] = bits
+            passing[end : end + len(bits)] = bits
+            end += len(bits)
         for feature, plain in self._with_gaps.items():
             gaps = np.packbits(np.isnan(columns[feature]))
-            np.bitwise_or(passing[plain], gaps, out=passing[end : (end := end + len(plain))])
+            np.bitwise_or(passing[plain], gaps, out=passing[end : end + len(plain)])
+            end += len(plain)
         return passing
 
 

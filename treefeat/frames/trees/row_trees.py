@@ -28,9 +28,11 @@ def _(plan: RowPlan, inputs: Mapping[int, Any], trees: Sequence[ValuedTree], typ
         if depth == _MOST_DEPTH:
             return f"{plan.bind(plan.define(parameters, [f'return {source(node, values)}']))}({parameters})"
         feature, test, missing_goes_right, *children = node
-        x, (left, right) = variables[feature], (source(child, values, depth + 1) for child in children)
-        if isinstance(test, list):  # a set finds NaN by its identity
-            return f"({right} if {x} in {plan.bind(frozenset([*test, *[math.nan] * missing_goes_right]))} else {left})"
+        x = variables[feature]
+        left, right = (source(child, values, depth + 1) for child in children)
+        if isinstance(test, list):
+            codes = frozenset([*test, math.nan] if missing_goes_right else test)  # a set finds NaN by its identity
+            return f"({right} if {x} in {plan.bind(codes)} else {left})"
         bound = plan.operand(float(test)).text
         if missing_goes_right:
             return f"({left} if {x} < {bound} else {right})"

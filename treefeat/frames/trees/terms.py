@@ -32,7 +32,8 @@ def nested_conditions(
         if not isinstance(node, list):
             return plan.lit(values[node], type)
         feature, test, missing_goes_right, *children = node
-        x, (left, right) = inputs[feature], (descend(child, values) for child in children)
+        x = inputs[feature]
+        left, right = (descend(child, values) for child in children)
         # A missing value fails either test, so it takes the second branch.
         if missing_goes_right:
             return plan.when(~x.is_in(test) if isinstance(test, list) else x < test, left, right)

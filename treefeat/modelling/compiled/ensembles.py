@@ -80,10 +80,12 @@ def read_booster(booster: Any) -> Ensemble:
     for tree, adds_to, scale in zip(model["trees"][:count], model["tree_info"], scales, strict=False):
         nested, leaves = _nest(0, _xgboost_splits(tree))
         trees.append(Grown(nested, {adds_to: scale * np.take(tree["split_conditions"], leaves)}))
-    link, about = _XGBOOST_LINKS.get(learner["objective"]["name"], "identity"), learner["learner_model_param"]
-    bases = np.broadcast_to(json.loads(about["base_score"]), max(int(about["num_class"]), 1))
-    with np.errstate(divide="ignore"):
-        bases = np.log(bases / (1 - bases)) if link == "logistic" else np.log(bases) if link == "log" else bases
+    link = _XGBOOST_LINKS.get(learner["objective"]["name"], "identity")
+    about = learner["learner_model_param"]
+    bases = np.broadcast_to(json.loads(about["base_score"]), max(int(about["num_class"]), int(about["num_target"])))
+    if link in ("logistic", "log"):
+        with np.errstate(divide="ignore"):
+            bases = np.log(bases / (1 - bases) if link == "logistic" else bases)
     return Ensemble(trees, bases.tolist(), link)
 
 
@@ -153,7 +155,9 @@ def _read_histogram(model: Any) -> Ensemble:
 
 def class_link(model: Any) -> Link | None:
     """Of a scikit-learn classifier whose sums are log-odds."""
-    return None if not hasattr(model, "classes_") else "logistic" if len(model.classes_) == 2 else "softmax"
+    if not hasattr(model, "classes_"):
+        return None
+    return "logistic" if len(model.classes_) == 2 else "softmax"
 
 
 def _read_boosting(model: Any) -> Ensemble:
@@ -170,7 +174,8 @@ def _read_boosting(model: Any) -> Ensemble:
 
 
 def _read_forest(model: Any) -> Ensemble:
-    members, trees = getattr(model, "estimators_", [model]), []
+    members = getattr(model, "estimators_", [model])
+    trees = []
     for each in members:
         nested, leaves = _sklearn_tree(each.tree_)
         values = each.tree_.value[leaves, 0].T / len(members)  # a quantity, or each class's share

@@ -57,7 +57,8 @@ class TreeTraining(Training):
         if self.family == "lightgbm":
             if said := params.keys() & _LIGHTGBM_LEVELS:
                 raise TreefeatError(f"the model has {min(said)}=. Leave it out, and make those columns Categorical.")
-            self.model.set_params(**{"categorical_column": texts} if texts else {})
+            if texts:
+                self.model.set_params(categorical_column=texts)
             return
         if self.family == "xgboost":
             native = params["tree_method"] != "exact" and bool(texts)

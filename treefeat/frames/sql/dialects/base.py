@@ -63,8 +63,7 @@ class Dialect(ABC):
         "truncate": "trunc({0})",
         "floor": "floor({0})",
         "pow": "pow({0}, {1})",
-        "atan": "atan({0})",
-        **{name: f"{name}({{0}})" for name in ("exp", "cbrt", "tanh", "sqrt", "sin", "cos", "tan", "lower")},
+        **{name: f"{name}({{0}})" for name in ("exp", "cbrt", "atan", "tanh", "sqrt", "sin", "cos", "tan", "lower")},
         "slice": "substr({0}, {1}, {2})",
         "concat": "concat({0}, {1}, {2})",
         # A table's column, whose type is not known:

@@ -80,7 +80,7 @@ class SQLite(Dialect):
     def double(self, value: float) -> str:
         """SQLite can misread a decimal by its last bit, which would move an edge. Whole numbers it reads exactly."""
         if not math.isfinite(value):
-            return "NULL" if math.isnan(value) else _INF if value > 0 else f"-{_INF}"
+            return {math.inf: _INF, -math.inf: f"-{_INF}"}.get(value, "NULL")
         top, bottom = value.as_integer_ratio()
         if abs(top) <= 2**53 and bottom < 2**63:
             return f"{value:.1f}" if bottom == 1 else _unlisted(f"{top}.0 / {bottom}")
@@ -96,7 +96,7 @@ class SQLite(Dialect):
         if source.kind == "boolean" and target == TEXT:
             return "CASE {0} WHEN 1 THEN 'true' WHEN 0 THEN 'false' END"
         cast = "({0} <> 0)" if target.kind == "boolean" else super().conversion(source, target, fits=True)
-        tests = [_NUMBER] * (source == TEXT)
+        tests = [_NUMBER] if source == TEXT else []
         if target.kind == "integer":
             end = 2 ** (target.bits - 1)
             tests.append(f"{{0}} + 0 BETWEEN {-end} AND {end - 1}")
