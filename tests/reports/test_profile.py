@@ -163,3 +163,8 @@ def test_errors(make):
         frame.tf.profile("y", exclude="x")
     with pytest.raises(TreefeatError, match='"x_mul_y" was computed from the target'):
         frame.tf.cross(["x", "y"]).tf.profile("y")
+
+
+def test_infinities_in_a_row_raise_no_warning(make):
+    x = np.r_[np.arange(200.0), np.inf, np.inf]
+    assert by_column(make({"x": x, "y": (x > 99) * 5.0 + np.arange(202) % 2}).tf.profile("y"))["x"]["splits"] == 1

@@ -350,3 +350,20 @@ def test_the_edges_of_times_are_short(make, method):
     binned = make({"at": moments * 10, "y": [0, 1] * 10}).tf.discretize("at", 2, method=method, target="y")
     table = columns(binned.tf.bin_table("at"))
     assert (table["right"][0], table["count"]) == (dt.datetime(2024, 3, 1, 10), [10, 10])
+
+
+@pytest.mark.parametrize("method", ["optimal", "chimerge"])
+def test_weights_that_undo_the_sampling_of_a_class_lose_no_evidence(make, method):
+    """Weighing one class moves every log-odds alike, so the same bins differ by more than chance."""
+    rng = np.random.default_rng(0)
+    k, x = rng.integers(30, size=1200), rng.integers(2, size=1200)
+    y = (k < 15) + 0.7 * x + rng.logistic(size=1200) > 1
+    frame = make({"k": [f"k{each}" for each in k], "x": x, "y": y, "w": np.where(y, 1, 50)})
+    plain, weighted = (
+        columns(frame.tf.discretize(["k", "x"], 2, method=method, target="y", weight=weight).tf.bin_summary())
+        for weight in (None, "w")
+    )
+    assert weighted["bins"] == plain["bins"] == [2, 2]
+    assert weighted["iv"] == pytest.approx(plain["iv"])
+    assert min(columns(frame.tf.profile("y", weight="w"))["splits"]) == 1
+    assert set(columns(frame.tf.select("y", weight="w"))) == {"k", "x", "y", "w"}

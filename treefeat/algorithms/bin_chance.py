@@ -30,25 +30,25 @@ def critical_value(degrees: float, significance: float) -> float:
     return float(chdtri(max(degrees, 1), significance))
 
 
-def supported_cuts(
-    histogram: Histogram, found: Indices, min_weight: float, rows: float, variance: float, significance: float
-) -> Indices:
+def supported_cuts(histogram: Histogram, found: Indices, goal: Goal, variance: float, significance: float) -> Indices:
     """Those of the `found` boundaries that each raise the likelihood by more than searching for a cut would by chance.
 
-    `rows` is the effective number of rows. `variance` is that of a quantity, on the histogram's scale.
+    `variance` is that of a quantity, on the histogram's scale.
     """
-    tries = min(histogram.size - 1, _CUTS_PER_BIN * histogram.weight[-1] / min_weight if min_weight else np.inf)
+    most_bins = histogram.weight[-1] / goal.min_weight if goal.min_weight else np.inf
+    tries = min(histogram.size - 1, _CUTS_PER_BIN * most_bins)
     price = critical_value(len(histogram.sums) - 1, significance / tries)
 
     def worth(boundaries: Indices) -> float:
-        bins, total = histogram.at(boundaries), histogram.weight[-1]
+        bins = histogram.at(boundaries).as_rows(goal.row_weights)
         if len(bins.sums) == 1:
-            unexplained = variance - explained(bins) / total + (bins.sums[0, -1] / total) ** 2
-            fit = -np.log(max(unexplained / variance, 1e-12))
+            rows = bins.weight[-1]
+            unexplained = variance - explained(bins) / rows + (bins.sums[0, -1] / rows) ** 2
+            fit = -rows * np.log(max(unexplained / variance, 1e-12))
         else:
             counts = np.diff(bins.sums)
-            fit = 2 * (counts * np.log(np.where(counts > 0, counts / np.diff(bins.weight), 1.0))).sum() / total
-        return float(rows * fit - price * len(boundaries))
+            fit = 2 * (counts * np.log(np.where(counts > 0, counts / np.diff(bins.weight), 1.0))).sum()
+        return float(fit - price * len(boundaries))
 
     path = [(worth(found), found)]
     while len(found) > 2:
@@ -66,8 +66,10 @@ def supported_bend(
     inner = np.unique(histogram.weight.searchsorted(shares * histogram.weight[-1]).clip(1, histogram.size - 1))
     generator = np.random.default_rng(seed)
     rows = slice(None, None, len(x) // _BEND_ROWS | 1)  # an odd stride, since rows often alternate
+    w = np.ones(len(x[rows])) if weights is None else weights[rows]
+    if len(goal.row_weights) > 1:  # the weight of a class changes no trend
+        w = w / goal.row_weights[y[rows].astype(np.intp)]
     x, y = x[rows], centre(y[rows].astype(np.float64))
-    w = np.ones(len(x)) if weights is None else weights[rows]
     cells = generator.integers(_BEND_FOLDS, size=len(x)) * (len(inner) + 1) + thresholds[inner].searchsorted(x, "right")
     # By fold and pre-bin: the weight, the weighted target and the squared weight.
     weight, sums, squares = (

@@ -34,6 +34,11 @@ class Histogram:
         """The rows of `sums` that squared error needs: of two classes, one says it all."""
         return self.sums[1:] if len(self.sums) == 2 else self.sums
 
+    def as_rows(self, row_weights: Floats) -> Histogram:
+        """In units of the weight that holds one row's evidence, which each row of `sums` has its own of."""
+        sums = self.sums / row_weights[:, None]
+        return Histogram(sums.sum(axis=0) if len(sums) > 1 else self.weight / row_weights[0], sums)
+
     def at(self, boundaries: Indices) -> Histogram:
         return Histogram(self.weight[boundaries], self.sums.take(boundaries, axis=1))
 

@@ -40,6 +40,7 @@ class Goal:
     trends: tuple[Trend, ...]
     critical: float  # the chi-square at which neighbours differ, for ChiMerge
     classes: Classes
+    row_weights: Floats  # that hold one row's evidence, by class
 
 
 def tree(histogram: Histogram, goal: Goal) -> Indices:
@@ -166,7 +167,7 @@ def _merge(histogram: Histogram, goal: Goal, directions: Indices) -> Indices:
     boundaries = np.arange(histogram.size + 1)
     while len(boundaries) > 2:
         counts = np.diff(histogram.sums[:, boundaries])
-        statistics = chi_square(counts)
+        statistics = chi_square(counts / goal.row_weights[:, None])
         if statistics.min() > max(goal.critical, _TIE):
             breaking = _breaks_limits(counts, goal.min_weight, directions[boundaries[1:-1]])
             if breaking.any():

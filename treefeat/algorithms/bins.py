@@ -9,11 +9,10 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from treefeat.algorithms.arrays import Floats, Indices
-from treefeat.algorithms.association import effective_size
 from treefeat.algorithms.bin_chance import critical_value, supported_bend, supported_cuts, unreliable_levels
 from treefeat.algorithms.bin_histogram import Histogram, between, centre, pre_bin, running_total, sort_rows
 from treefeat.algorithms.bin_search import BENDS, MONOTONE, SEARCHES, Goal, Trend
-from treefeat.algorithms.evidence import Classes
+from treefeat.algorithms.evidence import Classes, row_weights
 
 _TRENDS: dict[str | None, tuple[Trend, ...]] = {
     None: ((0,),),
@@ -82,12 +81,12 @@ def supervised_edges(
         # A trend curbs chance by itself. Then many large bins predict better than the few that would pass a test.
         share = min(_RARE_SHARE, 0.5 / limits.max_bins) if histogram.size > _FEW_LEVELS else 0.0
         limits = replace(limits, min_weight=max(limits.min_weight, share * histogram.weight[-1]), guarded=False)
-    goal = _goal(histogram, limits, classes)
+    goal = _goal(histogram, limits, classes, row_weights(y, weights, n_classes))
     if goal is None:
         return np.empty(0)
     if limits.monotonic == "best" and (bend := supported_bend(x, y, weights, thresholds, histogram, goal, seed)):
         goal = replace(goal, trends=(bend,))
-    cuts = _search(histogram, method, goal, limits, effective_size(len(x), weights), rows.variance)
+    cuts = _search(histogram, method, goal, limits, rows.variance)
     return np.array([place(lower, upper) for lower, upper in rows.around(thresholds[cuts])])
 
 
@@ -98,7 +97,7 @@ def group_levels(
     method: str,
     limits: Limits,
     classes: Classes | None = None,
-    row_weight: float | None = None,
+    row_weight: ArrayLike | None = None,
 ) -> Indices:
     """Return each level's group, numbered from 0 in rising target rate.
 
@@ -109,7 +108,8 @@ def group_levels(
     >>> group_levels([[1, 9], [9, 1], [2, 8]], n_classes=2, method="tree", limits=Limits(2)).tolist()
     [1, 0, 1]
 
-    Given the `row_weight` that holds one row's evidence, rare levels whose rates are mostly noise stay together too.
+    Given the `row_weight` that holds one row's evidence, in all or by class, chance is allowed for: rare levels whose
+    rates are mostly noise stay together too.
     """
     table = np.asarray(sums, dtype=np.float64)
     if not table.any():
@@ -117,11 +117,17 @@ def group_levels(
     weight, targets = (table.sum(axis=1), table) if n_classes else (table[:, 0], table[:, 1:2])
     if limits.monotonic and len(table) <= _FEW_LEVELS:  # as for numbers, where a trend takes the place of the tests
         limits = replace(limits, guarded=False)
-    variances = np.zeros(1)
-    if row_weight is not None:
-        means = targets.sum(axis=0) / weight.sum()
-        variances = (means if n_classes else table[:, 2].sum() / weight.sum()) - means**2
-        targets = _pooled(targets, weight, variances, row_weight, limits)
+    units, variance = np.ones(targets.shape[1]), 0.0
+    if row_weight is None:
+        limits = replace(limits, guarded=False)
+    else:
+        units *= np.asarray(row_weight)
+        if not n_classes:
+            variance = table[:, 2].sum() / weight.sum() - (targets.sum() / weight.sum()) ** 2
+        rows = (targets / units).sum(axis=1) if n_classes else weight / units
+        pool = _noisy_levels(targets / units, rows, variance, limits)
+        targets = targets.copy()  # sorted by their own rates, those levels would fit any noise
+        targets[pool] = weight[pool, None] * targets[pool].sum(axis=0) / (weight[pool].sum() or 1.0)
     rates = _level_rates(targets, weight)
     order = rates.argsort()
     order = order[weight[order] > 0]
@@ -130,36 +136,34 @@ def group_levels(
     histogram = Histogram(running_total(weight[order]), running_total(terms))
     boundaries = _level_boundaries(ordered, histogram.weight)
     histogram = histogram.at(boundaries)
-    goal = _goal(histogram, replace(limits, monotonic=None), classes)
+    goal = _goal(histogram, replace(limits, monotonic=None), classes, units)
     if goal is None:
         return np.zeros(len(table), dtype=np.intp)
     reach = ordered[-1] / 2 - ordered[0] / 2
-    variance = 0.0 if n_classes else variances[0] / reach / reach  # on the scale that `centre` gives
-    cuts = _search(histogram, method, goal, limits, weight.sum() / (row_weight or np.inf), variance)
+    cuts = _search(histogram, method, goal, limits, variance / reach / reach)  # on the scale that `centre` gives
     return ordered[boundaries[cuts]].searchsorted(rates, "right")
 
 
-def _pooled(targets: Floats, weight: Floats, variances: Floats, row_weight: float, limits: Limits) -> Floats:
-    """The sums, with the unreliable levels all at their joint rate. Sorted by their own, they would fit any noise."""
-    if weight.sum() < _FEWEST_TESTED_ROWS * row_weight:
-        return targets
+def _noisy_levels(targets: Floats, rows: Floats, variance: float, limits: Limits) -> NDArray[np.bool_]:
+    """The levels whose own rates are unreliable. `targets` is summed over their effective `rows`."""
+    if rows.sum() < _FEWEST_TESTED_ROWS:
+        return np.zeros(len(rows), np.bool_)
+    shares = targets.sum(axis=0) / rows.sum()
+    variances = shares - shares**2 if len(shares) > 1 else np.array([variance])
 
-    def unreliable(sums: Floats, weights: Floats) -> NDArray[np.bool_]:
-        return unreliable_levels(weights / row_weight, sums / weights[:, None], variances, limits.significance)
+    def unreliable(sums: Floats, sizes: Floats) -> NDArray[np.bool_]:
+        return unreliable_levels(sizes, sums / sizes[:, None], variances, limits.significance)
 
-    present = weight > 0
-    pool = present & (weight < _RARE_SHARE * weight.sum()) & (present.sum() > _FEW_LEVELS)
-    pool[pool] = unreliable(targets[pool], weight[pool])
-    if limits.guarded:  # the other levels, with the pool as one more, may differ by no more than chance either
-        sums = np.vstack([targets[~pool], targets[pool].sum(axis=0)])
-        weights = np.append(weight[~pool], weight[pool].sum())
-        pool = present if unreliable(sums[weights > 0], weights[weights > 0]).all() else pool
-    targets = targets.copy()
-    targets[pool] = weight[pool, None] * targets[pool].sum(axis=0) / (weight[pool].sum() or 1.0)
-    return targets
+    present = rows > 0
+    pool = present & (rows < _RARE_SHARE * rows.sum()) & (present.sum() > _FEW_LEVELS)
+    pool[pool] = unreliable(targets[pool], rows[pool])
+    # The other levels, with the pool as one more, may differ by no more than chance either.
+    sums = np.vstack([targets[~pool], targets[pool].sum(axis=0)])
+    sizes = np.append(rows[~pool], rows[pool].sum())
+    return present if limits.guarded and unreliable(sums[sizes > 0], sizes[sizes > 0]).all() else pool
 
 
-def _goal(histogram: Histogram, limits: Limits, classes: Classes | None) -> Goal | None:
+def _goal(histogram: Histogram, limits: Limits, classes: Classes | None, units: Floats) -> Goal | None:
     """None if there is nothing to cut."""
     present = histogram.sums[:, -1]
     min_weight = limits.min_weight * (1 - 1e-10)  # ten weights of 0.1 must reach a limit of 1
@@ -167,15 +171,17 @@ def _goal(histogram: Histogram, limits: Limits, classes: Classes | None) -> Goal
     if histogram.size < 2 or limits.max_bins < 2 or histogram.weight[-1] < 2 * min_weight or one_class:
         return None
     critical = critical_value(int(np.count_nonzero(present)) - 1, limits.significance)
-    return Goal(limits.max_bins, min_weight, _TRENDS[limits.monotonic], critical, classes or Classes(present, present))
+    classes = classes or Classes(present, present)
+    return Goal(limits.max_bins, min_weight, _TRENDS[limits.monotonic], critical, classes, units)
 
 
-def _search(histogram: Histogram, method: str, goal: Goal, limits: Limits, rows: float, variance: float) -> Indices:
-    """The inner boundaries that `method` keeps, on this effective number of `rows`."""
+def _search(histogram: Histogram, method: str, goal: Goal, limits: Limits, variance: float) -> Indices:
+    """The inner boundaries that `method` keeps."""
     found = SEARCHES[method](histogram, goal)
+    rows = histogram.as_rows(goal.row_weights).weight[-1]
     testable = rows >= _FEWEST_TESTED_ROWS and (variance > 0 or len(histogram.sums) > 1)
     if limits.guarded and testable and len(found) > 2:
-        kept = supported_cuts(histogram, found, goal.min_weight, rows, variance, limits.significance)
+        kept = supported_cuts(histogram, found, goal, variance, limits.significance)
         if method == "optimal" and 2 < len(kept) < len(found):  # fewer edges are best in other places
             kept = SEARCHES[method](histogram, replace(goal, max_bins=len(kept) - 1))
         found = kept

@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
 from treefeat.algorithms.arrays import Floats
 
@@ -46,6 +46,26 @@ def weight_of_evidence(counts: ArrayLike, classes: Classes | None = None) -> tup
     added = np.maximum(np.maximum(thin, lacking), 0.0)
     woe = np.log((positive + added) / (negative + added))
     return woe, (positive - negative) * woe
+
+
+def row_weights(y: NDArray[Any], weights: Floats | None, n_classes: int) -> Floats:
+    """The weight that holds one row's evidence (Kish), in each class or, for a quantity, in all rows.
+
+    Classes go apart, since weights that undo the sampling of one class take no evidence from the other.
+
+    >>> row_weights(np.array([0, 0, 1, 1]), np.array([10.0, 10, 1, 3]), 2).tolist()
+    [10.0, 2.5]
+    """
+    if weights is None:
+        return np.ones(max(n_classes, 1))
+    classes, relative = y.astype(np.intp) if n_classes else np.zeros(len(y), np.intp), weights / weights.max()
+    total, squares = (np.bincount(classes, terms, n_classes) for terms in (relative, relative**2))
+    return weights.max() * np.divide(squares, total, out=np.ones(len(total)), where=squares > 0)
+
+
+def as_rows(y: NDArray[Any], weights: Floats, n_classes: int) -> Floats:
+    """Each weight as the rows of evidence that it holds."""
+    return weights / row_weights(y, weights, n_classes)[y.astype(np.intp) if n_classes else 0]
 
 
 def separation(counts: ArrayLike) -> tuple[float, float]:

@@ -16,6 +16,7 @@ from numpy.typing import NDArray
 from treefeat.algorithms.arrays import Floats, Indices
 from treefeat.algorithms.bin_histogram import centre, running_total
 from treefeat.algorithms.bins import Limits, supervised_edges
+from treefeat.algorithms.evidence import as_rows
 
 MOST_SPLITS = 100
 ENOUGH = 0.99  # of the signal that further splits could reach
@@ -45,6 +46,10 @@ class _Target:
         self.outputs = raw - self.means[:, None]
         self.variation = float((self.outputs**2 @ self.weights).sum())
         self.is_constant = bool(y.min() == y.max())
+
+    def tested(self, rows: Any = slice(None)) -> _Target:
+        """These rows, weighed by their evidence. Among classes, that is not in proportion to their weights."""
+        return _Target(self.y[rows], as_rows(self.y[rows], self.weights[rows], self.n_classes), self.n_classes)
 
     def sums(self, index: Indices, size: int) -> Floats:
         """For each value of `index`: the weight, then each output's weighted sum."""
@@ -78,9 +83,8 @@ def needed_splits(x: Floats, y: NDArray[Any], weights: Floats | None = None, *, 
     if target.is_constant or not known.any():
         return Splits(0, 0.0, np.empty(0))
     values, ranks = np.unique(x[known].clip(-1e300, 1e300), return_inverse=True)
-    whole = bool(known.all())
-    cuts = _cuts(ranks, target if whole else _Target(y[known], target.weights[known], n_classes))
-    gaps_differ = not whole and len(_cuts(known.astype(np.intp), target)) > 0
+    cuts = _cuts(ranks, target.tested(known))
+    gaps_differ = not known.all() and len(_cuts(known.astype(np.intp), target.tested())) > 0
     leaves = np.zeros(len(x), np.intp)
     leaves[known] = 1 + cuts.searchsorted(ranks, "right")
     needed = len(cuts) + gaps_differ
@@ -107,7 +111,8 @@ def level_splits(codes: Indices, y: NDArray[Any], weights: Floats | None = None,
     means = sums[1:] / sums[0]
     main_axis = np.linalg.eigh(means * sums[0] @ means.T)[1][:, -1]
     ranks = np.unique((main_axis @ means).round(12), return_inverse=True)[1]
-    return Splits(max(len(_cuts(ranks[codes], target)), 1), round(1 - float(error) / target.variation, 12), np.empty(0))
+    needed = max(len(_cuts(ranks[codes], target.tested())), 1)
+    return Splits(needed, round(1 - float(error) / target.variation, 12), np.empty(0))
 
 
 def _levels_differ(codes: Indices, whole: _Target) -> bool:
@@ -118,7 +123,7 @@ def _levels_differ(codes: Indices, whole: _Target) -> bool:
     levels, codes = np.unique(codes[recurring], return_inverse=True)
     if len(levels) < 2:
         return False
-    target = _Target(whole.y[recurring], whole.weights[recurring], whole.n_classes)
+    target = whole.tested(recurring)
     sums, squares = target.sums(codes, len(levels)), ((target.outputs * target.weights) ** 2).sum(axis=0)
     second, fourth = np.bincount(codes, squares), np.bincount(codes, squares**2)
     products = (((sums[1:] ** 2).sum(axis=0) - second) / sums[0]).sum()

@@ -36,9 +36,11 @@ class BinTables(ABC):
         """
         with blame("bin_table"):
             library, steps, before = self._bins()
-            many = isinstance(column, Iterable) and not isinstance(column, str)
-            names = checked("column", column, tuple[Name, ...]) if many else None
-            chosen = names if many or column is None else column_name("column", column)
+            chosen: str | tuple[str, ...] | None = None
+            if isinstance(column, Iterable) and not isinstance(column, str):
+                chosen = checked("column", column, tuple[Name, ...])
+            elif column is not None:
+                chosen = column_name("column", column)
             return report(library, bin_table.bin_table(steps, before, chosen))
 
     def bin_summary(self) -> Any:
@@ -69,9 +71,6 @@ class BinTables(ABC):
         """
         with blame("monitor"):
             library, steps, before = self._bins()
-            settings = (
-                checked("by", by, Name | None),
-                checked("period", period, Period),
-                checked("summary", summary, bool),
-            )
-            return report(library, monitoring.monitor(steps, before, wrap(new), *settings))
+            name, period = checked("by", by, Name | None), checked("period", period, Period)
+            summary = checked("summary", summary, bool)
+            return report(library, monitoring.monitor(steps, before, wrap(new), name, period, summary))

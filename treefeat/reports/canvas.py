@@ -27,11 +27,7 @@ class Figure(figure.Figure):
 
 
 def axes(given: Axes | None, height: float = 3.6, width: float = WIDTH) -> Axes:
-    if given is not None:
-        return given
-    ax = Figure((width, height), layout="constrained").add_subplot()
-    ax.spines[["top", "right"]].set_visible(False)
-    return ax
+    return grid(1, 1, width=width, height=height)[0] if given is None else given
 
 
 def grid(count: int, across: int, *, width: float, height: float) -> list[Axes]:

@@ -34,7 +34,9 @@ def target(feature: Feature, ax: Axes | None) -> Figure:
     if not (np.abs(feature.x) < LARGEST).any():
         raise TreefeatError(f"column {quote(feature.name)} has no finite value to draw. Choose another column.")
     found = feature.splits()
-    title = f"{found.needed} split{'s' * (found.needed != 1)}, signal {found.signal:.2f}, {len(feature.x):,} rows"
+    title = (
+        f"{found.needed} split{'' if found.needed == 1 else 's'}, signal {found.signal:.2f}, {len(feature.x):,} rows"
+    )
     return _along(feature, found, title, ax) if feature.ordered else _by_level(feature, title, ax)
 
 
@@ -43,7 +45,8 @@ def _outcomes(sample: Sample) -> tuple[dict[str, Floats], str]:
     about = sample.data.target
     name = short(about.name, 28)
     if not about.classes:
-        return {"mean": sample.y}, name
+        exposure = sample.data.roles.exposure
+        return {"mean": sample.y}, name if exposure is None else f"{name} per {short(exposure, 16)}"
     if about.n_classes == 2:
         return {"share": sample.y}, f"share of {name} = {short(about.labels[1], 16)}"
     common = np.sort(np.argsort(-np.bincount(sample.labels), kind="stable")[:_MOST_CLASSES])

@@ -23,7 +23,6 @@ from treefeat.frames.values import DAY, duration_text, label, number_text
 from treefeat.modelling.clock import spaced
 from treefeat.recipe.recipe import Recipe
 from treefeat.reports.reading import Feature
-from treefeat.reports.texts import is_id, is_prose, tag_separator
 
 _MANY_LEVELS = 30
 _MOST_SHIFTS = 3
@@ -80,7 +79,7 @@ class Adviser:
             return Hint()
         if not feature.ordered and written_days(self.sample.frame.series(feature.name)) is not None:
             return Hint(None, "dates as text: pass their format= to periodic")
-        if is_id(feature):
+        if feature.is_id:
             return Hint(drop, "an id will not recur")
         if not feature.ordered:
             return self._parts(feature) or self._levels(feature, found)
@@ -117,9 +116,9 @@ class Adviser:
         return Hint(call, holds)
 
     def _parts(self, feature: Feature) -> Hint | None:
-        if separator := tag_separator(feature):
+        if separator := feature.tag_separator:
             return self._in_place_of(_call("onehot", feature.name, separator=separator), "tags")
-        if is_prose(feature):
+        if feature.is_prose:
             return self._in_place_of(_call("text", feature.name, **self.learning), "free text")
         return None
 
@@ -204,8 +203,8 @@ def _signal_off_trend(x: Floats, y: Floats, weights: Floats | None, period: floa
 
 def _shifts_explain(feature: Feature, found: Splits, points: Floats) -> bool:
     """Any bend in a curve passes for a shift, so a feature that does not run like time must be plainly stepped."""
-    steps = np.diff(feature.x[feature.known])
-    runs = feature.type.kind in TIMES or (steps >= 0).all() or (steps <= 0).all()
+    x = feature.x[feature.known]
+    runs = feature.type.kind in TIMES or (x[1:] >= x[:-1]).all() or (x[1:] <= x[:-1]).all()
     signal = _splits_on(feature, np.where(feature.known, points.searchsorted(feature.x, "right"), np.nan)).signal
     return signal >= _MOST_OF * found.signal if runs else signal >= _CLEAR and found.needed <= len(points)
 

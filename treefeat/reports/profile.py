@@ -17,7 +17,6 @@ from treefeat.frames.types import TAGS
 from treefeat.recipe.tables import from_records
 from treefeat.reports.hints import Adviser, Hint
 from treefeat.reports.reading import Feature
-from treefeat.reports.texts import is_id, is_prose
 
 
 def profile(frame: Frame, history: History, sample: Sample) -> Table:
@@ -41,9 +40,8 @@ def _row(feature: Feature, adviser: Adviser) -> dict[str, Any]:
     # On the rows that taught it, a column shows signal even if it learned noise.
     learned = is_marked(feature.name, target.name)
     hint = Hint(None, f"learned from {target.name}: see importance") if learned else adviser.hint(feature, found)
-    statistic, value = (
-        (None, math.nan) if learned or is_id(feature) or is_prose(feature) else _filter_statistic(feature)
-    )
+    unfit = learned or feature.is_id or feature.is_prose
+    statistic, value = (None, math.nan) if unfit else _filter_statistic(feature)
     return {
         "column": feature.name,
         "splits": int(found.needed),

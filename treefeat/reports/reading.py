@@ -10,6 +10,7 @@ import numpy as np
 
 from treefeat.algorithms.arrays import Floats, Indices
 from treefeat.algorithms.splits import Splits, level_splits, needed_splits
+from treefeat.algorithms.texts import ID_NAME, are_prose, separator_of
 from treefeat.chain.history import History
 from treefeat.core.data import Data, Offer, Sample
 from treefeat.core.roles import Roles
@@ -21,6 +22,8 @@ from treefeat.frames.selectors import resolve
 from treefeat.frames.types import TEXTS, ColumnType
 
 MAX_ROWS = 50_000
+_ID_SHARE = 0.95
+_FEWEST_IDS = 20
 
 
 def sample_with_target(
@@ -55,6 +58,18 @@ class Feature:
         self.x: Floats = sample.arrays([column.number if self.ordered else column.code(self.levels)])[0].astype(float)
         self.known = ~np.isnan(self.x)
         self.distinct = len(np.unique(self.x[self.known]))
+        self.is_prose = not self.ordered and are_prose(self.levels)
+        self.tag_separator = None if self.ordered else separator_of(self.levels)
+
+    @property
+    def is_id(self) -> bool:
+        """Text that seldom repeats and has no parts that do, or such integers under a name that says so."""
+        count = int(self.known.sum())
+        if count < _FEWEST_IDS or self.distinct < _ID_SHARE * count:
+            return False
+        if self.ordered:
+            return self.type.kind == "integer" and bool(ID_NAME.search(self.name))
+        return not (self.is_prose or self.tag_separator)
 
     @property
     def codes(self) -> Indices:

@@ -11,6 +11,7 @@ import numpy as np
 from treefeat.algorithms.arrays import Floats
 from treefeat.algorithms.association import Outcome, applies, auto_method, chance_score
 from treefeat.algorithms.contributions import held_out_importance
+from treefeat.algorithms.evidence import as_rows
 from treefeat.core.data import SAMPLE_ROWS, Data, Offer, Sample
 from treefeat.core.names import is_marked
 from treefeat.core.settings import Amount, Count, Name, NameSet, Probability
@@ -159,7 +160,10 @@ def _associations(data: Data, method: str, binned: set[str]) -> Measures:
     sample = _sample(data, SAMPLE_ROWS, _SAMPLE_CELLS)
     n_classes = data.target.n_classes
     outcome = Outcome(sample.y, sample.weights, n_classes)
-    chance = chance_score(outcome.size, SIGNIFICANCE)
+    tested = outcome
+    if n_classes and sample.weights is not None:
+        tested = Outcome(sample.y, as_rows(sample.y, sample.weights, n_classes), n_classes)
+    chance = chance_score(tested.size, SIGNIFICANCE)
     scales = {name: data.types[name].scale for name in data.columns}
     names = [name for name in scales if applies(method, levels=scales[name] == "unordered", n_classes=n_classes)]
     # Each bin that has seen the target fits some of it by chance, as a level does. A correlation would allow for one.
@@ -175,7 +179,10 @@ def _associations(data: Data, method: str, binned: set[str]) -> Measures:
             x = np.where(np.isnan(x), np.nan, np.unique(x, return_inverse=True)[1])
         else:
             grouped = scale == "unordered" or (data.types[name].kind in TEXTS and method != "auto")
-        statistic, score = outcome.associate(np.asarray(x, np.float64), chosen, grouped)
+        x = np.asarray(x, np.float64)
+        statistic, score = outcome.associate(x, chosen, grouped)
+        if tested is not outcome:
+            score = tested.associate(x, chosen, grouped).score
         return {"method": chosen, "statistic": statistic, "score": score, "beats_chance": score > chance}
 
     return sample.each(dict(zip(names, _numbers(sample.data, names), strict=True)), measure)

@@ -52,7 +52,8 @@ class BinSearch:
         assert isinstance(bins, int)
         shape = for_column(self.monotonic, name, None)
         guarded = size is None and self.reads_target and (self.method != "tree" or self.output == "woe")
-        size = min(_LEAST_ROWS / max(rows, 1), _LEAST_SHARE) if guarded else size or 0
+        if size is None:
+            size = min(_LEAST_ROWS / max(rows, 1), _LEAST_SHARE) if guarded else 0
         least = size * weight if isinstance(size, float) else size * weight / max(rows, 1)
         trend = "auto" if shape is True else shape or None
         return Limits(bins, least * (1 - 1e-12), trend, self.significance, guarded=guarded)
@@ -120,7 +121,7 @@ class BinSearch:
                 method=self.method,
                 limits=self._limits(name, round(weight), weight),
                 classes=tally.classes(sums),
-                row_weight=None if for_column(self.min_bin_size, name, None) == 0 else tally.row_weight,
+                row_weight=None if for_column(self.min_bin_size, name, None) == 0 else tally.row_weights,
             )
             binning |= {"levels": [keys[row] for row in rows], "groups": groups.tolist(), "other": True}
 

@@ -10,6 +10,7 @@ import numpy as np
 from treefeat.algorithms.arrays import Floats, Indices
 from treefeat.algorithms.evidence import Classes, weight_of_evidence
 from treefeat.core.data import Data
+from treefeat.frames.frame import Query
 from treefeat.frames.plan import Expr
 from treefeat.steps.discretize.binning import Binning, BinStatistics, bin_count, bin_index
 
@@ -21,12 +22,16 @@ class Tally:
         self.data, self.n_classes = data, data.target.n_classes
 
     @cached_property
-    def row_weight(self) -> float:
-        """The weight that holds one row's evidence (Kish): more than 1 if the weights are uneven."""
-        if not self.data.weighed_by:
-            return 1.0
-        total, squares = self.data.summary([self.data.w.sum(), (self.data.w * self.data.w).sum()])
-        return squares / total if total else 1.0
+    def row_weights(self) -> Floats:
+        """As `evidence.row_weights`, over all rows."""
+        w, found = self.data.w, np.ones(max(self.n_classes, 1))
+        if self.data.weighed_by:
+            keys = {"class": self.data.y} if self.n_classes else {}
+            (sums,) = self.data.query([Query({"total": w.sum(), "squares": (w * w).sum()}, keys)])
+            for code, total, squares in zip(sums.get("class", [0]), sums["total"], sums["squares"], strict=True):
+                if squares:
+                    found[int(code)] = squares / total
+        return found
 
     @cached_property
     def _class_rows(self) -> Floats:
