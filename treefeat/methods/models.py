@@ -46,7 +46,8 @@ class ModelMethods(Chainable[Result]):
         ----------
         model : estimator, "xgboost", "lightgbm", "forest", "tree" or "linear"
             An estimator of XGBoost or LightGBM, or one of scikit-learn's tree or linear models. A copy is fitted,
-            with its own settings. A name stands for that model at its library's defaults.
+            with its own settings. "xgboost" grows as many trees as help on rows that are set aside, and any other
+            name stands for that model at its library's defaults.
         columns : name, list of names or polars selector, optional
             What the model reads. By default, every column that has no role, in the order of their names.
         offset : name, optional
