@@ -67,7 +67,8 @@ class Source(NamedTuple):
 class Question:
     """The rows that are asked about are the table's, and the asking rows if those have `values`.
 
-    An asking row counts only if it is later than all of the table's rows with its key, and some asking row has a value.
+    Asking rows count only if one of them has a value. Each then counts if it is later than all of the table's rows
+    with its key. An earlier one gives only the values that the table's rows of its key and moment all lack.
     A row with a missing key or time is not asked about, and all its answers are missing.
     """
 

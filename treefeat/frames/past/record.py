@@ -6,6 +6,7 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 import polars as pl
+from numpy.typing import NDArray
 
 from treefeat.algorithms.arrays import Indices
 from treefeat.algorithms.windows.timeline import Ticks, Timeline, spread
@@ -42,6 +43,7 @@ class Record:
     def __init__(self, rows: pl.DataFrame) -> None:
         self.rows = rows
         self.key_names = [name for name in rows.columns if name.startswith("key")]
+        self.value_names = [name for name in rows.columns if name.startswith("value")]
         heads, lengths = _runs(rows.select(self.key_names))
         self.keys = heads.drop_nulls().unique(maintain_order=True) if self.key_names else heads
         n_keys = self.keys.height if self.key_names else 1
@@ -88,21 +90,34 @@ class Record:
         return self._ends[value]
 
     def extended(self, rows: pl.DataFrame, horizon: int) -> Record:
-        """A record for these rows to ask: it also has those of them that are later than their key's last row here.
+        """A record for these rows to ask, with what they add to this one.
 
         None of them sees beyond the `horizon`, so most batches that are served need no new record.
         """
-        if all(each.null_count() == rows.height for each in rows if each.name.startswith("value")):
+        if all(rows[name].null_count() == rows.height for name in self.value_names):
             return self
-        codes = self.codes(rows)
+        rows = rows.select(self.rows.columns)
+        codes, times = self.codes(rows), ticks(rows)
         start, end = self.bounds(codes)
         last = self.line.times.take(end - 1, mode="clip") if len(self.line.times) else 0
-        later = (codes >= 0) & (ticks(rows) <= horizon) & ((start == end) | (ticks(rows) > last))
-        if not later.any():
+        seen = (codes >= 0) & (times <= horizon)
+        later = (start == end) | (times > last)
+        added = pl.concat([rows.filter(seen & later), self._filling(rows, seen & ~later)])
+        if not added.height:
             return self
         positions, _ = spread(*self.bounds(np.unique(codes[codes >= 0])))
         ours = self.rows[positions if self.line.order is None else self.line.order[positions]]
-        return Record(pl.concat([ours, rows.select(ours.columns).filter(later)]))
+        return Record(pl.concat([ours, added]))
+
+    def _filling(self, rows: pl.DataFrame, chosen: NDArray[np.bool_]) -> pl.DataFrame:
+        """Of the chosen rows, the values for moments that are here without one, such as labels that came late."""
+        if not chosen.any() or not any(self.rows[name].has_nulls() for name in self.value_names):
+            return rows.clear()
+        moment = [*self.key_names, TIME]
+        counts = self.rows.group_by(moment).agg(pl.col(self.value_names).count().name.prefix("stored_"))
+        values = [pl.when(pl.col(f"stored_{name}") == 0).then(name) for name in self.value_names]
+        filling = rows.filter(chosen).join(counts, moment).select(*moment, *values)
+        return filling.filter(pl.any_horizontal(pl.col(self.value_names).is_not_null()))
 
     def repeated_key(self) -> tuple[Any, ...] | None:
         repeated = np.flatnonzero(np.diff(self.line.starts) > 1)
@@ -112,7 +127,7 @@ class Record:
         """Do now all that a row would need polars for."""
         if not self._ready:
             refuse_after_fork()
-            for value in range(sum(name.startswith("value") for name in self.rows.columns)):
+            for value in range(len(self.value_names)):
                 self.column(value)
                 self.end(value)
             self.line.moments  # noqa: B018

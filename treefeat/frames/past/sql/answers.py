@@ -31,7 +31,7 @@ class Clauses:
         name = f"__tf_past_rows{len(self.parts)}"
         kept = self.dialect.key in ("postgres", "sqlite") or (shared and self.dialect.key == "duckdb")
         listed = f" ({', '.join(columns)})" if columns else ""
-        self.parts.append(f"{name}{listed} AS {'MATERIALIZED ' * kept}({query})")
+        self.parts.append(f"{name}{listed} AS {'MATERIALIZED ' if kept else ''}({query})")
         return name
 
     def select(self, columns: Iterable[str], source: str, *, shared: bool = False) -> str:
@@ -47,6 +47,10 @@ def matching(names: Iterable[str], ours: str, theirs: str) -> list[str]:
 
 def all_of(conditions: Iterable[str]) -> str:
     return " AND ".join(conditions) or "1 = 1"
+
+
+def _clause(words: str, names: Sequence[str]) -> str:
+    return f" {words} {', '.join(names)}" if names else ""
 
 
 def _moment(edge: Edge, rows: str = "") -> str:
@@ -72,34 +76,48 @@ class Answers:
         )
         self.data = self._data()
 
-    def _whole(self, rows: str = "") -> str:
-        return all_of(f"{rows}{name} IS NOT NULL" for name in self.identity)
+    def _whole(self) -> str:
+        return all_of(f"{name} IS NOT NULL" for name in self.identity)
 
     def _over(self, order: str = "", frame: str = "", also: Sequence[str] = ()) -> str:
-        parts = [*self.keys, *also]
-        words = [f"PARTITION BY {', '.join(parts)}" * bool(parts), f"ORDER BY {order}" * bool(order), frame]
-        return f"OVER ({' '.join(filter(None, words))})"
+        partition = _clause("PARTITION BY", [*self.keys, *also])
+        ordering = f" ORDER BY {order} {frame}" if order else ""
+        return f"OVER ({partition}{ordering})"
 
     def _null(self, type: ColumnType) -> str:
         return f"CAST(NULL AS {self.dialect.type_name(type)})"
 
     def _data(self) -> str:
         """The rows that are asked about, with their time as `at_time`, and the number of their moment."""
-        columns = ", ".join(f"r.{name}" for name in [*self.identity, *self.values])
-        parts = [f"SELECT {columns} FROM {self.stored} r WHERE {self._whole('r.')}"] if self.stored else []
-        if self.question.asking.values:
-            source, later = f"{self.asking} r", self._whole("r.")
-            if self.stored:
-                grouped = f" GROUP BY {', '.join(self.keys)}" * bool(self.keys)
-                ends = self.clauses.select([*self.keys, "max(clock0) AS latest"], self.stored + grouped)
-                source += f" LEFT JOIN {ends} e ON {all_of(matching(self.keys, 'r', 'e'))}"
-                later += " AND (e.latest IS NULL OR r.clock0 > e.latest)"
-                some = " OR ".join(f"value{at} IS NOT NULL" for at in range(len(self.question.asking.values)))
-                later += f" AND EXISTS (SELECT 1 FROM {self.asking} WHERE {some})"
-            parts.append(f"SELECT {columns} FROM {source} WHERE {later}")
+        sources = [self.stored or self.asking]
+        if self.stored and self.question.asking.values:
+            sources += self._added(self.stored)
+        columns = ", ".join([*self.identity, *self.values])
+        parts = [f"SELECT {columns} FROM {source} WHERE {self._whole()}" for source in sources]
         rows = self.clauses.add(" UNION ALL ".join(parts))
         timed = ["clock0 AS at_time", f"dense_rank() {self._over('clock0')} AS moment"] if self.clocks else []
         return self.clauses.select([*self.keys, *timed, *self.values], rows, shared=True)
+
+    def _added(self, stored: str) -> list[str]:
+        """What the asking rows add to the stored ones: later moments, and values for the moments that lack one."""
+        valued = " OR ".join(f"value{at} IS NOT NULL" for at in range(len(self.question.asking.values)))
+        ends = self.clauses.select([*self.keys, "max(clock0) AS latest"], stored + _clause("GROUP BY", self.keys))
+        later = self.clauses.select(
+            ["r.*"],
+            f"{self.asking} r LEFT JOIN {ends} e ON {all_of(matching(self.keys, 'r', 'e'))} "
+            f"WHERE (e.latest IS NULL OR r.clock0 > e.latest) AND EXISTS (SELECT 1 FROM {self.asking} WHERE {valued})",
+        )
+        lacking = " OR ".join(f"count({name}) = 0" for name in self.values)
+        blanks = self.clauses.select(
+            [*self.identity, *(f"count({name}) AS count_{name}" for name in self.values)],
+            f"{stored}{_clause('GROUP BY', self.identity)} HAVING {lacking}",
+        )
+        values = [f"CASE WHEN b.count_{name} = 0 THEN r.{name} END AS {name}" for name in self.values]
+        filling = self.clauses.select(
+            [*(f"r.{name} AS {name}" for name in self.identity), *values],
+            f"{self.asking} r JOIN {blanks} b ON {all_of(matching(self.identity, 'r', 'b'))}",
+        )
+        return [later, filling]
 
     def table(self) -> str:
         """A row for each distinct key and time, with the columns answer<n> and stale<n>."""
@@ -147,8 +165,8 @@ class Answers:
                 continue
             order, frame = "at_time", _SO_FAR
             if moments is not None:
-                order, newest = "moment", _preceding((moments - 1) * oldest)
-                frame = f"RANGE BETWEEN {_preceding(moments - 1)} AND {newest}"
+                first = _preceding(moments - 1)
+                order, frame = "moment", f"RANGE BETWEEN {first} AND {first if oldest else 'CURRENT ROW'}"
             elif after is not None:
                 frame = f"RANGE BETWEEN {_preceding(max(after.back - until.back - 1, 0))} AND CURRENT ROW"
             columns.append(self._aggregate(at, measure, partial("{1} {0}".format, self._over(order, frame))))
@@ -160,8 +178,9 @@ class Answers:
 
         Weights grow from the start of each block of time, and the block before is scaled down to match.
         """
-        dialect, x, (_, half_life, in_moments) = self.dialect, f"value{measure.value}", measure.statistic
-        axis, size = "moment" if in_moments else "at_time", min(max(int(_HALF_LIVES * half_life), 1), NEVER)
+        dialect, x, half_life = self.dialect, f"value{measure.value}", measure.statistic.half_life
+        axis = "moment" if measure.statistic.in_moments else "at_time"
+        size = min(max(int(_HALF_LIVES * half_life), 1), NEVER)
         age, block, weight = (f"{name}{at}" for name in ("age", "block", "weight"))
         latest = f"max(CASE WHEN {x} IS NOT NULL THEN {axis} END) {self._over('at_time', _SO_FAR)}"
         yield f"{latest} - min({axis}) {self._over()} AS {age}"
@@ -185,7 +204,8 @@ class Answers:
             probes = self.clauses.select(
                 [*self.keys, "asked AS clock0", "moment"], f"{self._stream(until)} WHERE asked IS NOT NULL"
             )
-            conditions.append(f"d.moment BETWEEN p.moment - {moments - 1} AND p.moment - {(moments - 1) * oldest}")
+            first = f"p.moment - {moments - 1}"
+            conditions.append(f"d.moment BETWEEN {first} AND {first if oldest else 'p.moment'}")
         else:
             conditions += [f"d.at_time <= {_moment(until, 'p.')}"] if until else []
             conditions += [f"d.at_time > {_moment(after, 'p.')}"] if after else []
@@ -193,14 +213,13 @@ class Answers:
         columns = [*(f"p.{key}" for key in self.keys), *timed, *(f"d.{value}" for value in self.values)]
         pairs = self.clauses.select(columns, f"{probes} p LEFT JOIN {self.data} d ON {all_of(conditions)}")
         answers = [self._aggregate(at, measure, str) for at, measure in measures.items()]
-        asked = ["asked"] * bool(self.clocks)
+        asked = ["asked"] if self.clocks else []
         results = [*self.keys, *(f"{name} AS clock0" for name in asked), *answers]
         return self.clauses.select(results, f"{pairs} GROUP BY {', '.join([*self.keys, *asked])}")
 
     def _ends(self) -> str:
         """When each value was last known in the table, and first and last in the asking rows after that."""
-        checked = list(enumerate(self.question.freshness))
-        known = {at: f"value{each.value} IS NOT NULL" for at, each in checked}
+        known = {at: f"value{each.value} IS NOT NULL" for at, each in enumerate(self.question.freshness)}
         ends = self.clauses.select(
             [f"max(CASE WHEN {known[at]} THEN clock0 END) AS end{at}" for at in known], self.stored or ""
         )
