@@ -79,6 +79,21 @@ def test_a_stale_past_fails_the_query(database):
 
 
 @quick
+def test_new_rows_give_the_values_that_training_still_lacked(database):
+    recipe = Recipe().rolling(["y", "price"], 2, time="day", stats="sum")
+    recipe.fit(days(1, 2, 3, 4, y=[10.0, 20.0, None, None], price=[1.0, 2.0, 3.0, 4.0]))
+    found = database.replay(recipe, days(2, 3, 4, 5, y=[99.0, 30.0, 40.0, 50.0], price=[9.0] * 4)).sort("day")
+    assert found.select("y_sum_2", "price_sum_2").rows() == [(10, 1), (30, 3), (50, 5), (70, 7)]
+
+
+@quick
+def test_a_table_of_one_series_needs_no_key(database):
+    recipe = Recipe().join(days(1, 3, oil=[70.0, 80.0]), on=[], time="day", name="market").fit(days(2, 4))
+    assert recipe.transform(days(1, 3, 4))["market_oil"].to_list() == [None, 70, 80]
+    assert database.replay(recipe, days(1, 3, 4)).sort("day")["market_oil"].to_list() == [None, 70, 80]
+
+
+@quick
 def test_one_huge_value_and_old_values_leave_later_windows_exact(database):
     frame = days(*range(1, 8), y=[1e30, 8.0, 0.1, 0.1, 0.1, 2.0, 0.0], row=range(7))
     recipe = Recipe().rolling("y", [2, "1min", "1d"], time="day", stats=["sum", "ewm"])

@@ -76,6 +76,21 @@ def test_each_column_has_its_own_end(kind):
     assert last(found, 2) == [[20, 30], [31, 41]]
 
 
+def test_new_rows_give_the_values_that_training_still_lacked(kind):
+    pending = {"t": days(1, 2, 3, 4), "y": [10, 20, None, None], "price": [1, 2, 3, 4]}
+    recipe = as_kind(kind, pending).tf.rolling(["y", "price"], 2, time="t", stats="sum").tf.recipe()
+    known = {"t": days(2, 3, 4, 5), "y": [99, 30, 40, 50], "price": [9, 9, 9, 9]}
+    assert last(recipe.transform(as_kind(kind, known)), 2) == [[10, 30, 50, 70], [1, 3, 5, 7]]
+
+
+def test_an_event_just_before_the_only_cut_off_does_not_make_later_tables_stale():
+    events = pl.DataFrame({"k": "a", "t": [10, 30, 60, 70, 99, 130, 175]})
+    recipe = Recipe().join(events, on="k", time="t", stats="count", name="e").fit(pl.DataFrame({"k": "a", "t": [100]}))
+    assert recipe.transform({"k": "a", "t": 200})["e_count"] == 7
+    with pytest.raises(TreefeatError, match="too early"):
+        recipe.transform({"k": "a", "t": 240})
+
+
 def test_a_new_key_brings_its_own_past(kind):
     recipe = lagged(kind, TRAIN.with_columns(k=pl.lit("a")), by="k")
     assert last(recipe.transform(as_kind(kind, {"t": days(1, 2), "y": [7, 8], "k": ["b", "b"]}))) == [None, 7]

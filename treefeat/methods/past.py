@@ -146,7 +146,7 @@ class PastMethods(Chainable[Result]):
         columns : name, list of names or polars selector, optional
             The table's columns to take. The default is all but the keys and the time; with `stats`, those of numbers.
         on : name, list of names, pair or dict
-            The key. A pair or a dict gives its names in the frame and in the table.
+            The key. A pair or a dict gives its names in the frame and in the table. With `time`, it may be `[]`.
         name : str
             A word to begin the names of the new columns. A saved recipe asks for the table by it.
         time : name, pair or False, optional

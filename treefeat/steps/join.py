@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from itertools import product
 from typing import Any, Self
 
 from treefeat.core.data import Data
@@ -39,8 +40,8 @@ class Join(PastStep[Learned]):
 
     def check(self) -> None:
         super().check()
-        if not self.on:
-            raise TreefeatError("on= needs the key that matches a row with the table's rows.")
+        if not self.on and not self.time:
+            raise TreefeatError("on= needs the key that matches a row with the table's rows, unless you pass time=.")
         if self.stats == () or (self.per is not None and self.stats is None):
             raise TreefeatError('stats= needs at least one statistic here, such as stats="count".')
         if "ewm" in listed(self.stats or ()):
@@ -76,8 +77,9 @@ class Join(PastStep[Learned]):
                 exact = kind in (*TIMES, "text", "category") or (kind == "integer" and not self.times)
                 yield Wanted(self.feature_name(name), Value(name, exact=exact), "lag", 1)
             return
-        for column in (None, *columns) if self.columns is None else columns:
-            for stat in listed(self.stats):
-                if self.columns is not None or (stat in OF_ROWS) == (column is None):
-                    for level, value in measured(learned, column, stat):
-                        yield Wanted(self.feature_name(column, stat, level), value, stat)
+        stats = listed(self.stats)
+        of_rows = [stat for stat in stats if stat in OF_ROWS and self.columns is None]
+        of_columns = [stat for stat in stats if stat not in of_rows]
+        for column, stat in [*product([None], of_rows), *product(columns, of_columns)]:
+            for level, value in measured(learned, column, stat):
+                yield Wanted(self.feature_name(column, stat, level), value, stat)

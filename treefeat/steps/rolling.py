@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping, Sequence
+from itertools import product
 
 from treefeat.core.settings import Amount
 from treefeat.errors import TreefeatError
@@ -39,10 +40,11 @@ class Rolling(PastStep[Learned]):
             raise TreefeatError('smoothing= draws a mean towards that of all rows. Add "mean" to stats=.')
 
     def wanted(self, learned: Learned) -> Iterator[Wanted]:
-        for column in (None,) if self.columns is None else self.columns:
+        columns: Sequence[str | None] = [None] if self.columns is None else self.columns
+        for column, window, stat in product(columns, self.windows, self._stats):
+            if (window, stat) == (ALL, "ewm"):
+                continue
             subject = "rows" if column is None and not self.name else column
-            for window in self.windows:
-                for stat in self._stats if window != ALL else (each for each in self._stats if each != "ewm"):
-                    for level, value in measured(learned, column, stat):
-                        name = self.feature_name(subject, stat, window, level, keyed=True)
-                        yield Wanted(name, value, stat, window, self.smoothing if stat == "mean" else 0.0)
+            for level, value in measured(learned, column, stat):
+                name = self.feature_name(subject, stat, window, level, keyed=True)
+                yield Wanted(name, value, stat, window, self.smoothing if stat == "mean" else 0.0)

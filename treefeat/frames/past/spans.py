@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 import re
+from contextlib import suppress
 from functools import lru_cache
 from typing import Any, NamedTuple
 
@@ -18,6 +19,7 @@ from treefeat.frames.types import DATES, INTEGER, ColumnType
 from treefeat.frames.values import DAY, UNITS, fixed_offset, parse_duration
 
 _MONTHS = {"mo": 1, "month": 1, "q": 3, "quarter": 3, "y": 12, "year": 12}
+_MAYBE_MONTHS = re.compile(r"\d\s*(m|MS)\s*$")  # read as minutes or milliseconds, these would find nothing
 _DAYS_BEFORE_1970 = 719_468  # from the first of March of the year 0
 _LONGEST = 10_000 * 366 * DAY
 
@@ -33,22 +35,22 @@ class Span(NamedTuple):
     @classmethod
     @lru_cache(maxsize=1024, typed=True)
     def of(cls, length: float | str | None) -> Span:
-        if not isinstance(length, str):
-            span = cls(length or 0)
-        elif (match := re.fullmatch(r"\s*(\d+)\s*([a-z]+?)s?\s*", length.lower())) and match[2] in _MONTHS:
-            span = cls(0, int(match[1]) * _MONTHS[match[2]], is_duration=True)
-        else:
-            try:
-                count, unit = parse_duration(length)
-            except TreefeatError:
-                raise TreefeatError(
-                    f'{quote(length)} is not a duration. Write it like "14d", with the unit y, q, mo, w, d, h, min, '
-                    "s or ms."
-                ) from None
-            span = cls(count * UNITS[unit], 0, True, unit in ("d", "w") and count.is_integer())
+        span = cls._parsed(length) if isinstance(length, str) else cls(length or 0)
         if not 0 <= span.longest < (_LONGEST if span.is_duration else math.inf):
             raise TreefeatError(f"{quote(length)} is not a length of time from 0 to 10,000 years.")
         return span
+
+    @classmethod
+    def _parsed(cls, text: str) -> Span:
+        if (match := re.fullmatch(r"\s*(\d+)\s*([a-z]+?)s?\s*", text.lower())) and match[2] in _MONTHS:
+            return cls(months=int(match[1]) * _MONTHS[match[2]], is_duration=True)
+        if not _MAYBE_MONTHS.search(text):
+            with suppress(TreefeatError):
+                count, unit = parse_duration(text)
+                return cls(count * UNITS[unit], is_duration=True, in_days=unit in ("d", "w") and count.is_integer())
+        raise TreefeatError(
+            f'{quote(text)} is not a duration. Write it like "14d", with the unit y, q, mo, w, d, h, min, s or ms.'
+        )
 
     @property
     def shortest(self) -> float:

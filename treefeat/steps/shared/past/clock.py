@@ -21,6 +21,7 @@ from treefeat.steps.shared.past.settings import ALL, Length
 
 _MOST_TICKS = 2**62 - 1  # so that a time less a span stays within 64 bits
 _MEAN_MONTH = 30.436875 * DAY
+_RECENT_EVENTS = 100  # at a steady rate, a pause of twice the longest among so many comes once in 5,000
 _EXACT_DIGITS = 15  # of a float
 _EVEN = 1 / 8  # steps that differ by less than this share are even: those of months, and of days as clocks change
 
@@ -125,8 +126,7 @@ def check_lag(lag: Length, gap: Length | None) -> None:
 
 def reach(untils: Ticks, known: Ticks) -> int | None:
     """How far a row's latest visible time may lie beyond the last known one, going by those of training."""
-    untils = untils[np.searchsorted(untils, known[0]) :] if len(known) else known
-    if not len(untils):
+    if not len(known) or not len(untils := untils[np.searchsorted(untils, known[0]) :]):
         return None
     steps = np.diff(known)
     if len(untils) == len(steps) and np.array_equal(untils + 1, known[1:]):  # each row sees up to the one before
@@ -135,4 +135,8 @@ def reach(untils: Ticks, known: Ticks) -> int | None:
         furthest = int((untils - known[np.searchsorted(known, untils, "right") - 1]).max())
     if len(steps) and steps.max() <= steps.min() * (1 + _EVEN):
         return furthest + int(steps.min() * _EVEN)
+    # How close a few cut-off dates fell to an event is luck, so the pauses between the events before them count too.
+    pauses = np.diff(known[: np.searchsorted(known, untils[-1], "right")][-_RECENT_EVENTS:])
+    if len(untils) < len(pauses):
+        furthest = max(furthest, int(pauses.max()) - 1)
     return min(2 * (furthest + 1), _MOST_TICKS)
