@@ -17,6 +17,7 @@ from treefeat.core.step import Description, Feature, FittedStep, Read, Step
 from treefeat.errors import TreefeatError, listing, quote
 from treefeat.frames.plan import Expr, Plan
 from treefeat.frames.types import FLOAT, INTEGER, NUMBERS
+from treefeat.steps.shared.copies import copy_key
 from treefeat.steps.shared.out_of_fold import OutOfFold, groups_of, outcomes
 
 _PLACES_PER_CELL = (1.7, 6, 24, 96)  # on average, at each scale. With 3 at the finest, houses gained a fifth less.
@@ -106,7 +107,7 @@ class Nearby(Step[Surface]):
         terms = [others.weight, *map(others.excess, codes, learned["priors"])]
         place = plan.let(_cell(position, 1, _SHIFTS[0]))
         copied = plan.cast(others.copied(place), FLOAT)
-        copies = [plan.let(each * copied) for each in others.sums(terms, place)]
+        copies = [plan.let(each * copied) for each in others.sums(terms, copy_key(place, data.sample(), read))]
 
         def sums(scale: Scale) -> Iterator[list[Expr]]:
             for shift in _SHIFTS:

@@ -50,7 +50,7 @@ class Weights(TypedDict):
 
 class Corpus:
     def __init__(self, data: Data, sample: Sample, name: str, max_terms: int) -> None:
-        self._data, self._sample = data, sample
+        self._data, self.sample = data, sample
         texts = sample.frame.series(name).cast(pl.String).str.slice(0, LONGEST_TEXT)
         texts = texts if isinstance(sample.kept, slice) else texts.filter(sample.kept)
         known = np.flatnonzero(texts.is_not_null().to_numpy())
@@ -135,17 +135,17 @@ class Corpus:
     @cached_property
     def _row_weights(self) -> Floats:
         """Rounded, or the solver would magnify the last digits in which weights of another scale differ."""
-        given = self._sample.weights
+        given = self.sample.weights
         return np.ones(len(self._rows)) if given is None else given[self._rows].astype(np.float32).astype(float)
 
     def _outcome(self, code: int | None) -> Floats:
-        y = self._sample.y[self._rows]
+        y = self.sample.y[self._rows]
         return y if code is None else (y == code).astype(float)
 
     def prior(self, code: int | None) -> float:
-        y = self._sample.y if code is None else self._sample.y == code
+        y = self.sample.y if code is None else self.sample.y == code
         rows = self._rows if len(self._rows) else slice(None)
-        return float(np.average(y[rows], weights=None if self._sample.weights is None else self._sample.weights[rows]))
+        return float(np.average(y[rows], weights=None if self.sample.weights is None else self.sample.weights[rows]))
 
     def weights(self, code: int | None, rows: Any = True) -> Weights:
         """For one outcome, fitted on the rows of a mask."""
@@ -176,14 +176,14 @@ class Corpus:
         return keys % FOLDS, text, counts <= most_copies(len(keys))
 
     @property
-    def has_common_texts(self) -> bool:
-        return not self._keys[2].all()
+    def has_repeats(self) -> bool:
+        return len(self._keys[2]) < len(self._rows)
 
     def fold_weights(self, code: int | None) -> list[Weights]:
         """For each fold, the weights from the other folds' rows, without the copies that they hold of its own."""
         fold, text, rare = self._keys
-        if (by_group := group_fold(self._data, self._sample.data.column, FOLDS)) is not None:
-            groups = self._sample.arrays([by_group])[0][self._rows]
+        if (by_group := group_fold(self._data, self.sample.data.column, FOLDS)) is not None:
+            groups = self.sample.arrays([by_group])[0][self._rows]
             fold = np.where(np.isnan(groups), fold, groups)
         held = [(fold == each) | (np.isin(text, text[fold == each]) & rare[text]) for each in range(FOLDS)]
         return map_columns(lambda rows: self.weights(code, ~rows), held, rows=self._encoded[0].nnz)

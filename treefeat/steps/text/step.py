@@ -8,6 +8,7 @@ from typing import NotRequired, TypedDict
 
 import numpy as np
 
+from treefeat.algorithms.arrays import Indices
 from treefeat.core.data import Data, Offer
 from treefeat.core.limits import check_columns
 from treefeat.core.progress import progress
@@ -18,6 +19,7 @@ from treefeat.frames.column import Column
 from treefeat.frames.plan import Expr, Plan
 from treefeat.frames.text import characters, text_operations
 from treefeat.frames.types import CODE, FLAG, FLOAT, TEXTS, ColumnType
+from treefeat.steps.shared.copies import copy_key
 from treefeat.steps.shared.out_of_fold import OutOfFold, group_fold, groups_of, outcomes
 from treefeat.steps.text.corpus import FOLDS, MOST_CLASSES, Corpus, Weights
 from treefeat.steps.text.terms import Bag, Spelling, Vocabulary, encoded, is_word, terms_of, words_of
@@ -109,20 +111,22 @@ class Text(ColumnStep[Words]):
             for number, each in enumerate(rest, 1):
                 lift = plan.when(fold == number, each, lift)
             lift = plan.let(lift / root)
-            if by_group is not None or not corpus.has_common_texts:
+            if by_group is not None or not corpus.has_repeats:
                 return lift
-            # A new row with a common text is scored by weights that have seen that text. So its other rows count here.
+            # A new row with a known text is scored by weights that have seen that text. So its other rows count here.
             others = OutOfFold(data, read, FOLDS)
             terms = others.excess(score["outcome"], lift + score["prior"]), others.weight
-            excess, weight = others.sums(terms, key)
-            own = others.lift(excess, weight, _SMOOTHING_ROWS)
-            return plan.when(others.copied(key), lift, lift + own)
+            copied = plan.cast(others.copied(key), FLOAT)
+            alike, copies = others.sums(terms, key), others.sums(terms, copy_key(key, corpus.sample, read))
+            excess, weight = (plan.let(each - own * copied) for each, own in zip(alike, copies, strict=True))
+            return lift + others.lift(excess, weight, _SMOOTHING_ROWS)
 
         return scorer
 
     def describe_column(self, learned: Words, type: ColumnType) -> str:
         parts = [_heaviest(score, learned["vocabulary"]["terms"]) for score in learned["scores"]]
-        parts += [f"flags for {listing(map(quote, learned['flagged']))}"] * bool(learned["flagged"])
+        if learned["flagged"]:
+            parts.append(f"flags for {listing(map(quote, learned['flagged']))}")
         return "; ".join(parts) or "counts"
 
 
@@ -166,8 +170,10 @@ def _lift(plan: Plan, bag: Bag, weights: Weights) -> Expr:
 
 def _heaviest(score: Score, terms: Sequence[str]) -> str:
     weights = np.array(score["weights"]["multiples"][: len(terms)])
-    up, down = (
-        listing(quote(terms[at]) for at in np.argsort(-each, kind="stable")[:_SHOWN_TERMS] if each[at] > 0) or "nothing"
-        for each in (weights, -weights)
-    )
+
+    def largest(values: Indices) -> str:
+        ranked = np.argsort(-values, kind="stable")[:_SHOWN_TERMS]
+        return listing(quote(terms[at]) for at in ranked if values[at] > 0) or "nothing"
+
+    up, down = largest(weights), largest(-weights)
     return f"{score['suffix']} of {len(terms):,} terms: raised most by {up}, and lowered most by {down}"
