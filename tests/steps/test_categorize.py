@@ -68,3 +68,10 @@ def test_new_rows_need_no_target(make):
     assert columns(recipe.transform(new)) == {"k": ["a"], "k_target_from_y": [0.5]}
     with pytest.raises(TreefeatError, match=r'lacks "y".*If that is the target, keep it from categorize with exclude='):
         train.tf.categorize().tf.recipe().transform(new)
+
+
+def test_booleans_with_gaps_become_categories(make):
+    frame = make({"member": [True, None, False], "new": [True, True, False]})
+    recipe = frame.tf.categorize().tf.recipe()
+    assert recipe.transform({"member": True, "new": True}) == {"member": "True", "new": True}
+    assert columns(recipe.transform(frame))["member"] == ["True", None, "False"]

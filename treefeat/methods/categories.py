@@ -68,8 +68,8 @@ class CategoryMethods(Chainable[Result]):
         Parameters
         ----------
         columns : name, list of names or polars selector, optional
-            By default, all text and categories that have no role and are not ISO dates. Numbers that are codes can
-            be named.
+            By default, all text, categories and booleans with gaps that have no role and are not ISO dates. Numbers
+            that are codes can be named.
         min_frequency : float or int, optional
             Levels in fewer rows than this are pooled as "other". A float is a share of the rows, and an int a count.
         max_categories : int, optional

@@ -34,7 +34,7 @@ class Categorize(Step[dict[str, Category]]):
     def choose(self, offer: Offer) -> list[str]:
         if self.columns is not None:
             return super().choose(offer)
-        return [name for name in offer.others(TEXTS | {"empty"}) if name not in offer.context.targets]
+        return [name for name in offer.others(TEXTS | {"empty", "boolean"}) if name not in offer.context.targets]
 
     def reading(self, data: Data) -> Data:
         return data.inferred() if self.columns is None else super().reading(data)
@@ -45,6 +45,8 @@ class Categorize(Step[dict[str, Category]]):
         way_out = "Pool the rare ones with min_frequency= or max_categories=, leave it out"
         check = partial(check_levels, limit=self.max_levels, way_out=way_out)
         found = data.levels(names, None if self.min_frequency or self.max_categories else check)
+        if self.columns is None:  # booleans need no help, unless gaps make pandas hold them as objects
+            found = {name: each for name, each in found.items() if data.types[name].kind != "boolean" or each.missing}
         learned = {name: self._category(data, name, levels) for name, levels in found.items()}
         for name, category in learned.items():
             check(name, len(category["levels"]))
@@ -62,7 +64,9 @@ class Categorize(Step[dict[str, Category]]):
         labels = [label(value, type) for value in kept]
         if len(set(labels)) < len(labels):  # the hour that comes twice when clocks go back
             labels = distinct(labels)
-        return {"levels": kept, "labels": labels + distinct(["other"] * (len(kept) < len(values)), labels)}
+        if len(kept) < len(values):
+            labels += distinct(["other"], labels)
+        return {"levels": kept, "labels": labels}
 
     def features(self, learned: dict[str, Category], read: Read) -> Iterator[Feature]:
         for name, category in learned.items():
