@@ -32,7 +32,9 @@ def check_table_names(given: Iterable[str], read: Collection[str]) -> None:
 
 def check_one_table_a_name(step: TableStep[Any], earlier: Sequence[FittedStep]) -> None:
     table = step.held()
-    for other in table_steps(each.step for each in flatten(earlier)) if table.name != PAST else ():
+    if table.name == PAST:
+        return
+    for other in table_steps(each.step for each in flatten(earlier)):
         if other.held().name == table.name and not table.agrees_with(other.held()):
             raise TreefeatError(
                 f"an earlier step reads another table by the name {quote(table.name)}. Name them apart."
@@ -41,7 +43,8 @@ def check_one_table_a_name(step: TableStep[Any], earlier: Sequence[FittedStep]) 
 
 def makers(earlier: Sequence[FittedStep], names: Collection[str]) -> list[FittedStep]:
     """The steps that these columns depend on, told not to mind a stale table: a past is not served."""
-    wanted, found, opaque = set(names), list[FittedStep](), False
+    wanted, found = set(names), list[FittedStep]()
+    opaque = False  # a later step reads who knows what
     for fitted in reversed(flatten(earlier)):
         opaque = opaque or (isinstance(fitted.step, FrameStep) and not fitted.step.renames())
         if opaque or not wanted.isdisjoint(fitted.outputs):
@@ -86,8 +89,10 @@ def with_tables(
         assert isinstance(step, TableStep)
         name = step.held().name
         if name in tables:
-            rows = past_after(earlier, tables[name], step.reads_of_table(fitted.learned)) if name == PAST else None
-            step = step.holding(rows or tables[name], fitted.learned)
+            rows = tables[name]
+            if name == PAST:
+                rows = past_after(earlier, rows, step.reads_of_table(fitted.learned))
+            step = step.holding(rows, fitted.learned)
             step.check_table(fitted.learned)
         vouched = complete if isinstance(complete, bool) else name in complete
         return replace(fitted, step=step.vouched_for() if vouched else step, asked=with_held(fitted.asked, step))

@@ -26,9 +26,8 @@ from treefeat.steps.shared.pooling import common_levels
 Separator = Annotated[str, rule("text of at least one character", lambda value: isinstance(value, str) and value)]
 
 _LONGEST_LABEL = 200  # characters of a level that go into its column's name
-_TAG = (
-    f"[^{SPACES}](?:[^\\x1f]*[^{SPACES}])?"  # between two breaks, which count as spaces, and without spaces around it
-)
+# Between two breaks, which count as spaces, and without spaces around it.
+_TAG = f"[^{SPACES}](?:[^\\x1f]*[^{SPACES}])?"
 
 
 class Flags(TypedDict):
@@ -75,8 +74,8 @@ class Onehot(ColumnStep[Flags]):
         data.with_types({name: type}).note_spellings(name, values)
         kept = common_levels(counts, sum(levels.counts) + missing, self.min_frequency, self.max_categories)
         self._check_levels(name, len(kept))
-        extras = ["other"] * (len(kept) < len(values)) + ["missing"] * bool(missing)
-        taken = extras + ["missing"] * (f"{name}_missing" in data.frame)  # as fill_na leaves it
+        extras = [extra for extra, needed in (("other", len(kept) < len(values)), ("missing", missing)) if needed]
+        taken = [*extras, "missing"] if f"{name}_missing" in data.frame else extras  # as fill_na leaves it
         labels = distinct_safe((label(values[position], type)[:_LONGEST_LABEL] for position in kept), taken)
         flags: Flags = {"levels": [values[position] for position in kept], "labels": labels, "extras": extras}
         if tagged:
@@ -98,7 +97,8 @@ class Onehot(ColumnStep[Flags]):
         return plan.let(operations.find(broken, _TAG))
 
     def column_features(self, learned: Flags, column: Column) -> Iterator[tuple[str, Expr, ColumnType]]:
-        flags, other = (self._tag_flags if learned.get("tags") else _level_flags)(learned["levels"], column)
+        flags_of = self._tag_flags if learned.get("tags") else _level_flags
+        flags, other = flags_of(learned["levels"], column)
         named = list(zip(learned["labels"], flags, strict=True))[self.drop_first :]
         extras = {"other": other, "missing": column.missing}
         for name, flag in [*named, *((name, extras[name]) for name in learned["extras"])]:
@@ -119,6 +119,7 @@ class Onehot(ColumnStep[Flags]):
 
 
 def _level_flags(levels: list[Any], column: Column) -> tuple[list[Expr], Expr]:
-    plan, count, type = column.plan, len(levels), integers_to(len(levels))
+    plan, count = column.plan, len(levels)
+    type = integers_to(count)
     code = plan.let(plan.cast(column.code(levels), type).fill_null(count))
     return [code == plan.lit(position, type) for position in range(count)], (code == count) & ~column.missing

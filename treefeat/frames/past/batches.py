@@ -41,15 +41,10 @@ class Batches:
         places: dict[tuple[Window, int], list[int]] = defaultdict(list)
         for at, measure in enumerate(measures):
             places[measure.window, measure.value].append(at)
-        jobs = [
-            _Job(
-                window,
-                self.record.column(value).track,
-                [measures[at].statistic for at in ats],
-                [answers[at] for at in ats],
-            )
-            for (window, value), ats in places.items()
-        ]
+        jobs = []
+        for (window, value), ats in places.items():
+            statistics = [measures[at].statistic for at in ats]
+            jobs.append(_Job(window, self.record.column(value).track, statistics, [answers[at] for at in ats]))
         count = len(self.codes)
         if count < answers.shape[1]:
             answers.fill(np.nan)
@@ -102,7 +97,8 @@ class Batches:
 
     def _reach(self, job: _Job) -> tuple[int, int] | None:
         """How many rows back the window's newest and oldest rows then lie."""
-        line, (until, after, moments, oldest) = self.record.line, job.window
+        line = self.record.line
+        until, after, moments, oldest = job.window
         if self.codes is not line.keys or not job.track.can_slide(job.statistics):
             return None
         if until is None or until.clock or (near := line.rows_back(until.back)) is None:

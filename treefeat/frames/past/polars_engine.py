@@ -77,13 +77,15 @@ def _horizon(question: Question, rows: pl.DataFrame) -> int:
 def _check(question: Question, freshness: Freshness, rows: pl.DataFrame, end: int | None) -> None:
     """A hole between the new rows is true, but one between the table and them may be rows that were left out."""
     until = rows[_clock_name(freshness.until.clock)] - freshness.until.back
-    stretches: list[tuple[Any, Any]] = [(until, end)]
-    if question.asking.values:
-        known = known_times(rows, freshness.value)
-        known = known if end is None else known.filter(known > end)
-        if len(known):
-            stretches = [(until, known.max()), *[(until.filter(until < known.min()), end)] * (end is not None)]
-    for asked, last in stretches:
-        if (latest := asked.max()) is not None:
+    known = known_times(rows, freshness.value) if question.asking.values else until.clear()
+    later = known if end is None else known.filter(known > end)
+
+    def check(asked: pl.Series, last: Any) -> None:
+        latest: Any = asked.max()
+        if latest is not None:
             time: Any = rows[TIME].filter(until == latest).max()
             refuse_stale(question.verb, freshness, time, latest, last)
+
+    check(until, later.max() if len(later) else end)
+    if len(later) and end is not None:
+        check(until.filter(until < later.min()), end)

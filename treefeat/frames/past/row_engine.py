@@ -42,9 +42,9 @@ class _Answerer:
         times = line.times[start:end]
 
         def find(edge: Edge | None, otherwise: int) -> int:
-            return (
-                otherwise if edge is None else start + int(times.searchsorted(clocks[edge.clock] - edge.back, "right"))
-            )
+            if edge is None:
+                return otherwise
+            return start + int(times.searchsorted(clocks[edge.clock] - edge.back, "right"))
 
         ranges = {}
         for window in self.windows:

@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 
 from treefeat.errors import TreefeatError, quote
 from treefeat.frames.plan import Expr, Plan
-from treefeat.frames.polars_plan import PolarsPlan
+from treefeat.frames.text.polars import computed
 from treefeat.frames.types import DATES, INTEGER, ColumnType
 from treefeat.frames.values import DAY, UNITS, fixed_offset, parse_duration
 
@@ -69,9 +69,10 @@ class Calendar(NamedTuple):
 
     @classmethod
     def of(cls, times: NDArray[np.int64], zone: str | None) -> Calendar:
-        plan, calendar = PolarsPlan({}), cls(zone)
-        next_days = plan.calendar(calendar._wall(plan, pl.col("time")) // DAY + 1, "day")
-        return cls(zone, len(times) > 0 and bool((_computed(plan, next_days, times) == 1).all()))
+        (next_days,) = computed(
+            [pl.Series(times)], lambda plan, time: [plan.calendar(cls(zone)._wall(plan, time) // DAY + 1, "day")]
+        )
+        return cls(zone, len(times) > 0 and (next_days == 1).all())
 
     def varies(self, span: Span) -> bool:
         """Whether the span's length depends on where it ends."""
@@ -96,8 +97,8 @@ class Calendar(NamedTuple):
         return plan.let(plan.to_instant(plan.let(wall - back), self.zone or "").fill_null(time - back))
 
     def earlier_times(self, times: NDArray[np.int64], span: Span) -> NDArray[np.int64]:
-        plan = PolarsPlan({})
-        return _computed(plan, self.earlier(plan, pl.col("time"), span), times)
+        (earlier,) = computed([pl.Series(times)], lambda plan, time: [self.earlier(plan, time, span)])
+        return earlier.to_numpy()
 
 
 def _months_before(plan: Plan, day: Expr, months: int) -> Expr:
@@ -113,11 +114,6 @@ def _months_before(plan: Plan, day: Expr, months: int) -> Expr:
     month = plan.let(year * 12 + month - (3 + months))
     same, following = plan.let(first_day(month) + date - 1), first_day(plan.let(month + 1))
     return plan.when(same < following, same, following - 1)
-
-
-def _computed(plan: PolarsPlan, expr: Expr, times: NDArray[np.int64]) -> NDArray[np.int64]:
-    rows = plan.program([expr]).prepare(pl.LazyFrame({"time": times}))
-    return rows.select(expr).collect().to_series().to_numpy()
 
 
 def check_units(setting: str, length: float | str | None, name: str, type: ColumnType) -> None:

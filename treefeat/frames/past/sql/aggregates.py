@@ -63,8 +63,9 @@ def aggregate(dialect: Dialect, stat: str, x: str, type: ColumnType, over: Over)
             result = _sum(dialect, x, over)
         case "mean":
             total = _sum(dialect, x, over)
-            vanishes = f"WHEN abs({total}) < {count} * {dialect.double(5e-324)} THEN 0 " * (dialect.key == "postgres")
-            result = f"CASE WHEN {count} = 0 THEN NULL {vanishes}ELSE {total} / {count} END"
+            result = f"{total} / nullif({count}, 0)"
+            if dialect.key == "postgres":  # which also fails where a quotient is too small
+                result = f"CASE WHEN abs({total}) < {count} * {dialect.double(5e-324)} THEN 0 ELSE {result} END"
         case "std":
             spread = over(f"stddev_samp(CASE WHEN abs({x}) < {_LARGEST_SQUARED} THEN {x} END)")
             result = (

@@ -92,7 +92,7 @@ class _Writer:
         self.plan, self.upload, self.clauses = joins.plan, upload, Clauses(joins.plan.dialect)
         self.added: list[str] = []
         ordered = self.plan.dialect.key == "duckdb"  # whose rows have an order, which a join may change
-        numbered = ["*", *["row_number() OVER () AS __tf_past_row"] * ordered]
+        numbered = ["*", "row_number() OVER () AS __tf_past_row"] if ordered else ["*"]
         rows = self.clauses.select(numbered, table, shared=True)
         asking_rows = self._padded(rows) if ordered and upload is None else rows
         self.answers: dict[str, str] = {}
@@ -111,21 +111,18 @@ class _Writer:
         """DuckDB can read a column that may not be there, so its statements take the lagged columns if they are."""
         plan, dialect = self.plan, self.plan.dialect
         types = {name: held(plan.types[name]) for name in plan.sources if name in plan.types and name not in plan.made}
-        nulls = ", ".join(
-            f"CAST(NULL AS {dialect.type_name(type)}) AS {dialect.quoted(n)}"
-            for n, type in types.items()
-            if type.kind in USABLE
-        )
-        return (
-            self.clauses.select(["*"], f"{rows} UNION ALL BY NAME SELECT {nulls} WHERE FALSE", shared=True)
-            if nulls
-            else rows
-        )
+        nulls = {name: f"CAST(NULL AS {dialect.type_name(t)})" for name, t in types.items() if t.kind in USABLE}
+        if not nulls:
+            return rows
+        columns = ", ".join(f"{null} AS {dialect.quoted(name)}" for name, null in nulls.items())
+        return self.clauses.select(["*"], f"{rows} UNION ALL BY NAME SELECT {columns} WHERE FALSE", shared=True)
 
     def _needed(self, join: _Join, earlier: Sequence[_Join]) -> list[_Join]:
         read = {slot for stage in self.plan.live_stages(join.inputs.values()) for slot in stage}
-        places = [at for at, each in enumerate(earlier) if any(slot.text in read for slot in each.slots.values())]
-        found = {e.prefix for at in places for e in (*self._needed(earlier[at], earlier[:at]), earlier[at])}
+        found: set[str] = set()
+        for at, each in enumerate(earlier):
+            if any(slot.text in read for slot in each.slots.values()):
+                found.update(other.prefix for other in (each, *self._needed(each, earlier[:at])))
         return [each for each in earlier if each.prefix in found]
 
     def _layered(

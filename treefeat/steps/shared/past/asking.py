@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from functools import cache, partial
+from typing import NamedTuple
 
 from treefeat.algorithms.windows.track import Statistic
 from treefeat.core.step import PAST, Feature, Read
@@ -24,6 +25,13 @@ from treefeat.steps.shared.past.settings import ALL
 _OURS, _THEIRS = 0, 1
 
 
+class _Asked(NamedTuple):
+    """What one question is about."""
+
+    keyed: bool  # the rows of the same key, rather than all
+    extends: bool  # the asking rows too
+
+
 def _values(wanted: Sequence[Wanted]) -> list[Value]:
     """Each column is also there whole, whatever the levels, to tell when it was last known."""
     return list(dict.fromkeys(value for each in wanted for value in (each.value, each.value._replace(level=None))))
@@ -35,7 +43,7 @@ def sources(verb: str, table: Table, learned: Learned, wanted: Sequence[Wanted])
     def read(plan: Plan, keyed: bool) -> Rows:
         return _Side(verb, learned, plan, _THEIRS, table.name).rows(_values(wanted), keyed)
 
-    kinds = [True, *[False] * any(each.smoothing for each in wanted)]
+    kinds = [True, False] if any(each.smoothing for each in wanted) else [True]
     return {keyed: Source(table, partial(read, keyed=keyed), keyed) for keyed in kinds}
 
 
@@ -94,8 +102,8 @@ class Asking:
         checks: bool = False,
         training: bool = False,
     ) -> None:
-        self.training = training
-        self.verb, self.learned, self.table, self.extends, self.checks = verb, learned, table, extends, checks
+        self.verb, self.learned, self.table = verb, learned, table
+        self.extends, self.checks, self.training = extends, checks, training
         self.names = (*(key["names"][_OURS] for key in learned["keys"]), *(learned["time"] or ())[:1])
         self.plan = plan = read(self.names[0]).plan
         self.ours = ours = _Side(verb, learned, plan, _OURS)
@@ -105,27 +113,29 @@ class Asking:
     def features(self, wanted: Sequence[Wanted]) -> Iterator[Feature]:
         values = _values(wanted)
         places = {value: at for at, value in enumerate(values)}
-        measures: dict[tuple[bool, bool], dict[Measure, int]] = defaultdict(dict)
-        answers: dict[tuple[bool, bool], list[Expr]] = {}
-
-        def measure(each: Wanted, keyed: bool = True) -> Callable[[], Expr]:
-            group = keyed, self.extends and self.ours.has(each.value)
-            place = measures[group].setdefault(self._measure(each, places[each.value]), len(measures[group]))
-            return lambda: answers[group][place]
-
-        def parts(each: Wanted) -> list[Callable[[], Expr]]:
-            if not each.smoothing:
-                return [measure(each)]
-            overall = measure(each._replace(length=ALL), keyed=False)
-            return [measure(each._replace(stat="sum")), measure(each._replace(stat="count")), overall]
-
-        asked = [parts(each) for each in wanted]
+        parts = [self._parts(each, places[each.value]) for each in wanted]
+        questions: dict[_Asked, list[Measure]] = defaultdict(list)
+        for asked, measure in dict.fromkeys(part for each in parts for part in each):
+            questions[asked].append(measure)
         tables = sources(self.verb, self.table, self.learned, wanted) if self.table else {}
-        for (keyed, extends), group in measures.items():
-            question = self._question(values, list(group), tables.get(keyed), keyed, extends)
-            answers[keyed, extends] = ask(self.plan, question)
-        for each, found in zip(wanted, asked, strict=True):
-            yield Feature(each.name, *self._finished(each, *(answer() for answer in found)), self.names)
+        answers: dict[_Asked, dict[Measure, Expr]] = {}
+        for asked, measures in questions.items():
+            question = self._question(asked, values, measures, tables.get(asked.keyed))
+            answers[asked] = dict(zip(measures, ask(self.plan, question), strict=True))
+        for each, needed in zip(wanted, parts, strict=True):
+            found = [answers[asked][measure] for asked, measure in needed]
+            yield Feature(each.name, *self._finished(each, *found), self.names)
+
+    def _parts(self, wanted: Wanted, place: int) -> list[tuple[_Asked, Measure]]:
+        """What a feature is worked out from. For a smoothed mean: the key's sum and count, and the mean of all rows."""
+        of_key = _Asked(keyed=True, extends=self.extends and self.ours.has(wanted.value))
+        if not wanted.smoothing:
+            return [(of_key, self._measure(wanted, place))]
+        return [
+            (of_key, self._measure(wanted._replace(stat="sum"), place)),
+            (of_key, self._measure(wanted._replace(stat="count"), place)),
+            (of_key._replace(keyed=False), self._measure(wanted._replace(length=ALL), place)),
+        ]
 
     def _seen(self, value: Value) -> Seen:
         return self.learned["rows_seen"] if value.column is None else self.learned["seen"][value.column]
@@ -141,32 +151,42 @@ class Asking:
         return Measure(place, clock.window(length, gap) if clock else Window(), Statistic(wanted.stat))
 
     def _question(
-        self, values: Sequence[Value], measures: Sequence[Measure], source: Source | None, keyed: bool, extends: bool
+        self, asked: _Asked, values: Sequence[Value], measures: Sequence[Measure], source: Source | None
     ) -> Question:
-        ours, freshness = self.ours, []
-        if self.checks and self.clock and keyed:
-            whole = {values[each.value].column: values[each.value]._replace(level=None) for each in measures}
-            for value in whole.values():
-                if (reach := (seen := self._seen(value))["reach"]) is not None:
-                    until, explain = self.clock.visible(seen["nearest"]), partial(self._explain, value.column)
-                    guards = {at for at, each in enumerate(values) if each.column == value.column}
-                    freshness.append(Freshness(values.index(value), until, reach, explain, self.names[-1], guards))
-        key_types = [held_as(as_type(key["types"][_OURS])) for key in self.learned["keys"]] if keyed else []
-        clocks = list(self.clock.times) if self.clock else []
-        asking, types = ours.rows(values if extends else [], keyed), [ours.type_of(value) for value in values]
-        return Question(self.verb, asking, clocks, source, key_types, types, measures, freshness, self.training)
+        keys = self.learned["keys"] if asked.keyed else []
+        freshness = list(self._freshness(values, measures)) if self.checks and asked.keyed else []  # may add clocks
+        return Question(
+            self.verb,
+            asking=self.ours.rows(values if asked.extends else [], asked.keyed),
+            clocks=list(self.clock.times) if self.clock else [],
+            source=source,
+            key_types=[held_as(as_type(key["types"][_OURS])) for key in keys],
+            value_types=[self.ours.type_of(value) for value in values],
+            measures=measures,
+            freshness=freshness,
+            training=self.training,
+        )
+
+    def _freshness(self, values: Sequence[Value], measures: Sequence[Measure]) -> Iterator[Freshness]:
+        whole = {values[each.value].column: values[each.value]._replace(level=None) for each in measures}
+        for column, value in whole.items():
+            seen = self._seen(value)
+            if self.clock and seen["reach"] is not None:
+                yield Freshness(
+                    values.index(value),
+                    until=self.clock.visible(seen["nearest"]),
+                    reach=seen["reach"],
+                    explain=partial(self._explain, column),
+                    time=self.names[-1],
+                    guards={at for at, each in enumerate(values) if each.column == column},
+                )
 
     def _explain(self, column: str | None, times: tuple[int, int] | None) -> str:
         assert self.clock and self.table
         clock, name = self.clock, self.table.name
-        where = "the past" if name == PAST else f"the table {quote(name)}"
-        what = (
-            where
-            if column is None
-            else f"{where} of {quote(column)}"
-            if name == PAST
-            else f"{quote(column)} in {where}"
-        )
+        what = "the past" if name == PAST else f"the table {quote(name)}"
+        if column is not None:
+            what = f"{what} of {quote(column)}" if name == PAST else f"{quote(column)} in {what}"
         found, longer = "ends too early for these rows", "fit with a longer gap="
         if times:
             found = f"ends at {clock.shown(times[1])}, too early for a row at {clock.shown(times[0])}"

@@ -79,12 +79,10 @@ def learn(request: Request, data: Statistics, table: Table) -> Learned:
         raise TreefeatError(f"gap= names {quote(strays[0])}, which the step does not read.")
     if request.gaps and not request.times:
         raise TreefeatError("gap= counts back from a row's time. Pass time= too, or leave gap= out.")
-    keys = [
-        Link(
-            names=list(names), types=list(map(as_data, key_types(names, data.types[names[0]], theirs.types[names[1]])))
-        )
-        for names in request.links
-    ]
+    keys = []
+    for our_name, their_name in request.links:
+        types = key_types((our_name, their_name), data.types[our_name], theirs.types[their_name])
+        keys.append(Link(names=[our_name, their_name], types=list(map(as_data, types))))
     per = request.per
     times = _Times(request, data, theirs, request.times) if request.times else None
     seen = {name: times.seen(name) if times else _ALWAYS for name in (*request.columns, None)}
@@ -118,8 +116,9 @@ class _Times:
         if not (known := [each for each in types if each.kind in _TIME_KINDS]):
             raise TreefeatError(f"the time {quote(names[0])} has no values. {_NOT_A_TIME}")
         types = [each if each.kind in _TIME_KINDS else known[0] for each in types]
-        lengths = [(setting, each) for setting, all_ in request.lengths.items() for each in all_ if each != ALL]
-        spans = [*(("gap", gap) for gap in request.gaps.values()), *(p for p in lengths if not isinstance(p[1], int))]
+        spans = [("gap", gap) for gap in request.gaps.values()]
+        for setting, lengths in request.lengths.items():
+            spans += [(setting, each) for each in lengths if each != ALL and not isinstance(each, int)]
         for setting, length in spans:
             check_units(setting, length, names[0], types[0])
         digits = 0

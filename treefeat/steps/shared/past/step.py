@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
+from itertools import islice
 from typing import Any, ClassVar, Generic, Self, TypeVar
 
 from treefeat.core.data import Data, Offer
@@ -82,10 +83,6 @@ class PastStep(TableStep[Learned], Generic[L]):
             return dict(gap or {})
         return dict.fromkeys([*self.table_columns, None], gap)
 
-    @property
-    def _rows(self) -> Table:
-        return self.table or self.past or Table(PAST)
-
     def check(self) -> None:
         if self.table is None:
             if any(ours != theirs for ours, theirs in self.matched):
@@ -120,23 +117,19 @@ class PastStep(TableStep[Learned], Generic[L]):
         return name in (*self.table_columns, self.per)
 
     def resolved(self, frame: Frame, reserved: set[str]) -> Self:
-        keys = by = getattr(self, self.keys_setting)
-        columns = self.columns
-        if has_selection(by):
-            by = KeyNames(resolve(by, frame, reserved))
-        elif type(by) is tuple and self.table and not all(name in frame and name in self.table.frame for name in by):
-            by = {by[0]: by[1]}
+        keys, columns = getattr(self, self.keys_setting), self.columns
+        if has_selection(keys):
+            keys = KeyNames(resolve(keys, frame, reserved))
+        elif type(keys) is tuple and self.table and not all(n in frame and n in self.table.frame for n in keys):
+            keys = {keys[0]: keys[1]}
         if columns and has_selection(columns):
-            columns = resolve(columns, self.table.frame) if self.table else resolve(columns, frame, {*reserved, *by})
-        return (
-            self
-            if by is keys and columns is self.columns
-            else replace(self, columns=columns, **{self.keys_setting: by})
-        )
+            columns = resolve(columns, self.table.frame) if self.table else resolve(columns, frame, {*reserved, *keys})
+        unchanged = keys is getattr(self, self.keys_setting) and columns is self.columns
+        return self if unchanged else replace(self, columns=columns, **{self.keys_setting: keys})
 
     def scope(self) -> Scope:
         gaps = {name: gap for name, gap in self.gaps.items() if name is not None}
-        return Scope(self._rows.name, self.times[0] if self.times else None, gaps)
+        return Scope(self.held().name, self.times[0] if self.times else None, gaps)
 
     # The table
 
@@ -145,20 +138,20 @@ class PastStep(TableStep[Learned], Generic[L]):
         return list(dict.fromkeys([*(theirs for _, theirs in self.matched), *columns, *filter(None, [self.per])]))
 
     def holding(self, rows: Frame | None, learned: Learned | None) -> Self:
-        table = self._rows if rows is None else Table(self._rows.name, rows)
+        table = self.held() if rows is None else Table(self.held().name, rows)
         return self.with_table(table.held(self.reads_of_table(learned), self.max_cells))
 
     def with_table(self, table: Table) -> Self:
         return replace(self, past=table) if self.table is None else replace(self, table=table)
 
     def held(self) -> Table:
-        return self._rows
+        return self.table or self.past or Table(PAST)
 
     def vouched_for(self) -> Self:
         return replace(self, complete=True)
 
     def prepare(self, learned: Learned) -> None:
-        for source in sources(self.verb, self._rows, learned, list(self.wanted(learned))).values():
+        for source in sources(self.verb, self.held(), learned, list(self.wanted(learned))).values():
             record_of(source).for_single_rows()
 
     def saved(self, settings: dict[str, Any]) -> dict[str, Any]:
@@ -186,7 +179,7 @@ class PastStep(TableStep[Learned], Generic[L]):
         return list(self.named())
 
     def reading(self, data: Data) -> Data:
-        dated = [ours for ours, theirs in self.links if self._rows.frame.type(theirs).kind in ("date", "datetime")]
+        dated = [ours for ours, theirs in self.links if self.held().frame.type(theirs).kind in ("date", "datetime")]
         return data.expecting(data.columns, USABLE).with_dates([*dated, *(self.times or ())[:1]])
 
     def _is_alone(self, data: Data) -> bool:
@@ -204,24 +197,24 @@ class PastStep(TableStep[Learned], Generic[L]):
             self.lengths,
             self._is_alone(data),
         )
-        learned = learn(request, data, self._rows)
-        count = sum(1 for _ in zip(self.wanted(learned), range(100 * self.max_columns), strict=False))
+        learned = learn(request, data, self.held())
+        count = sum(1 for _ in islice(self.wanted(learned), 100 * self.max_columns))
         if not count:
             raise TreefeatError("there is nothing to compute. Name the columns, or check that they have values.")
         check_columns(count, self.max_columns, "Ask for fewer columns, windows or statistics")
-        cells = self._rows.frame.collect().height * len(learned["levels"]) * max(len(learned["columns"]), 1)
+        cells = self.held().frame.collect().height * len(learned["levels"]) * max(len(learned["columns"]), 1)
         check_limit(cells, "cells would be split by per=", "max_cells", self.max_cells, "Pool its rare levels first")
         return learned
 
     # Applying
 
     def features(self, learned: Learned, read: Read) -> Iterator[Feature]:
-        asking = Asking(self.verb, learned, read, self._rows, extends=self.table is None, checks=not self.complete)
+        asking = Asking(self.verb, learned, read, self.held(), extends=self.table is None, checks=not self.complete)
         return asking.features(list(self.wanted(learned)))
 
     def training_features(self, learned: Learned, read: Read, data: Data) -> Iterator[Feature]:
         alone = self._is_alone(data)
-        asking = Asking(self.verb, learned, read, None if alone else self._rows, extends=alone, training=True)
+        asking = Asking(self.verb, learned, read, None if alone else self.held(), extends=alone, training=True)
         return asking.features(list(self.wanted(learned)))
 
     def reads(self, learned: Learned, sources: Sequence[str]) -> Sequence[str]:
