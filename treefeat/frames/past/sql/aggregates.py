@@ -63,7 +63,7 @@ def aggregate(dialect: Dialect, stat: str, x: str, type: ColumnType, over: Over)
             result = _sum(dialect, x, over)
         case "mean":
             total = _sum(dialect, x, over)
-            result = f"{total} / nullif({count}, 0)"
+            result = f"CASE WHEN {count} > 0 THEN {total} / {count} END"  # DuckDB 1.4 takes no window in nullif
             if dialect.key == "postgres":  # which also fails where a quotient is too small
                 result = f"CASE WHEN abs({total}) < {count} * {dialect.double(5e-324)} THEN 0 ELSE {result} END"
         case "std":
