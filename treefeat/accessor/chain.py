@@ -5,13 +5,12 @@ from __future__ import annotations
 from typing import Any, TypeVar
 
 from treefeat.chain.events import Collected
-from treefeat.chain.history import forget, open_frame, remember
+from treefeat.chain.history import open_frame, remember, restart
 from treefeat.chain.hooks import install
 from treefeat.core.docstrings import documented
 from treefeat.core.step import Step
 from treefeat.driver.fitting import fit_step
 from treefeat.errors import TreefeatError, blame
-from treefeat.frames import wrap
 from treefeat.methods import Methods
 from treefeat.recipe.recipe import Recipe
 
@@ -50,8 +49,7 @@ class ChainAccessor(Methods[F]):
         refit those.
         """
         with blame("restart"):
-            frame = wrap(self._native)
-            return forget(frame.select(frame.names).native)
+            return restart(self._native)
 
     def apply(self, recipe: Recipe) -> F:
         """Replay a fitted recipe on this frame.

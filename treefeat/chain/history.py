@@ -22,8 +22,9 @@ from treefeat.frames import wrap
 from treefeat.frames.frame import Frame
 from treefeat.frames.pandas_blocks import SHARING_IS_SAFE, copied
 from treefeat.frames.polars_frames import LazyFrame
+from treefeat.frames.sql.frame import SqlFrame
 
-__all__ = ["History", "open_frame", "remember"]
+__all__ = ["History", "open_frame", "remember", "restart"]
 
 _MOST_NOTES = 16  # in a row. Each holds a frame's memory until it is read.
 _UNFOLLOWED = "is not a call that treefeat can follow"
@@ -183,11 +184,17 @@ def open_frame(native: Any) -> tuple[Frame, History]:
 def remember(result: Frame, history: History, *events: Event) -> Any:
     """Record that `result` came from these further steps, and return it as its library's own object."""
     history = history.then(events)
-    if history.known:
+    if history.known or history.restarted:
         _enter(result.native, Record(_Snapshot(result.native, result), history))
     return result.native
 
 
-def forget(native: Any) -> Any:
-    _RECORDS.pop(id(native), None)
-    return native
+def restart(native: Any) -> Any:
+    """The same frame, as the source of a new chain."""
+    frame = wrap(native)
+    result = frame.select(frame.names)
+    if isinstance(frame, SqlFrame):  # its query still shows the earlier steps
+        _enter(result.native, Record(_Snapshot(result.native), History(frame, restarted=True)))
+    else:
+        _RECORDS.pop(id(result.native), None)
+    return result.native

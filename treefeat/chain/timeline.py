@@ -19,6 +19,7 @@ from treefeat.driver.replay import Replay
 from treefeat.errors import TreefeatError, quote
 from treefeat.frames.frame import EagerFrame, Frame
 from treefeat.frames.passing import dtypes_of
+from treefeat.frames.sql.frame import SqlFrame
 from treefeat.steps.pipe import Pipe
 
 _MOST_WHOLE = 3  # native calls whose frames are held whole. Letting go of them costs a pass over their rows.
@@ -29,6 +30,7 @@ class History:
     source: Frame
     events: tuple[Event, ...] = ()
     known: tuple[FittedStep, ...] = ()  # the steps, with native calls taken on trust: enough to fit a further one
+    restarted: bool = False  # the user has said that the chain begins at this source
     _whole: tuple[Rows | Computed, ...] = ()
 
     def then(self, events: Sequence[Event]) -> History:
@@ -38,7 +40,7 @@ class History:
         for event in whole[:-_MOST_WHOLE]:
             event.shrink()
         known = self.known + tuple(step for step in steps if isinstance(step, FittedStep))
-        return History(self.source, self.events + tuple(events), known, whole[-_MOST_WHOLE:])
+        return History(self.source, self.events + tuple(events), known, self.restarted, whole[-_MOST_WHOLE:])
 
     def _order_may_vary(self) -> bool:
         for event in reversed(self.events):
@@ -111,6 +113,9 @@ class History:
 
     def check(self) -> None:
         """Refuse if the steps do not lead from the source to the frame."""
+        if isinstance(self.source, SqlFrame) and not self.restarted and self.source.has_steps():
+            did = "came after a step, and only those on pandas and polars frames are followed"
+            raise Lost(f"a native call on a {self.source.library} frame", did, self.source).refusal()
         for event in self.settled:
             if isinstance(event, Lost):
                 raise event.refusal()
