@@ -49,6 +49,13 @@ def folds_seen(frame, **settings):
     return list(Spy.seen), columns(report)["split"][0]
 
 
+def test_a_text_id_does_not_wreck_the_default_model():
+    x = np.random.default_rng(0).normal(size=(300, 4))
+    frame = pl.DataFrame(x, list("abcd")).with_columns(y=x.sum(axis=1))
+    named = frame.with_columns(id=pl.format("row {}", pl.int_range(300)))
+    assert score(named.tf.evaluate("y"), "raw", "r2") == pytest.approx(score(frame.tf.evaluate("y"), "raw", "r2"))
+
+
 def test_the_table(make):
     table = columns(make(product()).tf.cross(["a", "b"]).tf.evaluate("y"))
     assert list(table) == [

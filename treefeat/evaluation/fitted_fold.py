@@ -16,7 +16,7 @@ from treefeat.evaluation.fold_frames import FoldFrames, Parts, Refitted
 from treefeat.evaluation.source import with_dates
 from treefeat.frames.frame import EagerFrame
 from treefeat.frames.types import NUMBERS
-from treefeat.modelling.encoding import Encoding, learn_encoding, model_matrix
+from treefeat.modelling.encoding import Encoding, encoding_without_ids, learn_encoding, model_matrix
 from treefeat.modelling.inputs import has_sentinel
 from treefeat.modelling.models import Examples, Trainer, calibration
 
@@ -57,8 +57,7 @@ class OnFeatures:
         self, frames: FoldFrames, refitted: Refitted, aside: bool, models: Mapping[str, Any], trainer: Trainer
     ) -> None:
         options, parts, offsets = frames.rows.experiment.options, frames.parts(aside), frames.offsets(aside)
-        unshifted = any(map(has_sentinel, models.values()))
-        self._encoding, matrices = _matrices(frames, refitted, parts, unshifted=unshifted)
+        self._encoding, matrices = _matrices(frames, refitted, parts, models.values())
         if options.offset is not None:
             known = [np.isfinite(offsets[part]) for part in parts]
             matrices = [x[rows] for x, rows in zip(matrices, known, strict=True)]
@@ -83,17 +82,18 @@ class OnFeatures:
 
 
 def _matrices(
-    frames: FoldFrames, refitted: Refitted, parts: Parts, *, unshifted: bool
+    frames: FoldFrames, refitted: Refitted, parts: Parts, models: Collection[Any]
 ) -> tuple[Encoding, list[Matrix]]:
     """The parts as a model takes them. The encoding has seen only the training rows, as the steps have."""
     experiment = frames.rows.experiment
     context = Context(experiment.hidden | roles_after(refitted.steps).hidden, quiet=True)
     data = Data(Offer(refitted.frame.collect(), context=context), "evaluate")
     fitting = with_dates(data, [*experiment.history.steps, *refitted.steps]).sample(len(parts.train))
-    encoding = learn_encoding(fitting, data.columns)
+    learn = encoding_without_ids if all(model is None for model in models) else learn_encoding
+    encoding = learn(fitting, data.columns)
     if not encoding:  # the model can only learn the mean
         return {"none": {"offset": 0.0}}, [np.zeros((len(part), 1), np.float32) for part in parts]
-    if unshifted:
+    if any(map(has_sentinel, models)):
         encoding = {name: how if "levels" in how else {"offset": 0.0} for name, how in encoding.items()}
     rest = Replay(refitted.steps)(frames.source(parts.aside, parts.test)).collect()
     replayed = Data(Offer(rest), "evaluate", list(encoding)).with_types(fitting.data.types).sample(rest.height)

@@ -56,6 +56,8 @@ class ColumnType(NamedTuple):
         return self._replace(levels=None, ordered=False) if self.kind == "category" else self
 
     def __str__(self) -> str:
+        if self.tags:
+            return "lists of text or integers"
         return _PLURALS[self.kind] + (f" in the zone {self.zone}" if self.zone else "")
 
 

@@ -17,6 +17,7 @@ from treefeat.frames.types import FLOAT32, TEXTS, ColumnType
 Encoding = dict[str, dict[str, Any]]  # by column: its `levels`, or the `offset` to subtract
 
 _FEWEST_LEVEL_ROWS = 5
+_FEW_LEVELS = 32  # so few are no ids, however rare some are
 _PROBE_ROWS = 10_000
 
 
@@ -32,6 +33,13 @@ def learn_encoding(sample: Sample, names: Sequence[str], *, recurring: bool = Fa
     for name, x in zip(numbers, sample.arrays([data.column(name).number for name in numbers]), strict=True):
         encoding[name] = {"offset": float32_offset(x)}
     return {name: encoding[name] for name in names}
+
+
+def encoding_without_ids(sample: Sample, names: Sequence[str]) -> Encoding:
+    """For the library's own model. One text id among a few hundred rows would leave it no better than the mean."""
+    encoding = learn_encoding(sample, names)
+    many = [name for name, how in encoding.items() if len(how.get("levels", ())) > _FEW_LEVELS]
+    return encoding | learn_encoding(sample, many, recurring=True)
 
 
 def _fits_float32(type: ColumnType) -> bool:
