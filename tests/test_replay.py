@@ -78,3 +78,9 @@ def test_a_file_that_was_rewritten_with_sorted_keys_loads(tmp_path):
     recipe.save(path)
     path.write_text(json.dumps(json.loads(path.read_text()), sort_keys=True, indent=2))
     assert_same(treefeat.load(path).transform(train), recipe.transform(train))
+
+
+def test_a_recipe_with_a_model_streams_a_new_level_of_a_category():
+    recipe = TRAIN.tf.predict("tree", target="Age", columns="Home").tf.recipe()
+    new, gap = recipe.transform(pl.LazyFrame({"Home": ["boat", None]})).collect().rows()
+    assert new == ("boat", *gap[1:])

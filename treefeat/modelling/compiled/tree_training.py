@@ -17,11 +17,10 @@ from treefeat.modelling.compiled.constraints import declared_categories, place_c
 from treefeat.modelling.compiled.ensembles import Ensemble, read_ensemble
 from treefeat.modelling.compiled.forest import Input, as_inputs, tree_input
 from treefeat.modelling.compiled.training import Training
-from treefeat.modelling.encoding import learn_encoding
+from treefeat.modelling.encoding import encoding_without_ids, learn_encoding
 
 FEWER_TREES = "Grow fewer or shallower trees"
 _ESTIMATE_MARGIN = 2  # later trees may be smaller than the first, so only an estimate this far over the limit counts
-_FEW_LEVELS = 32  # so few are no ids, even in a frame so small that each is rare
 _LIGHTGBM_LEVELS = {"categorical_feature", "categorical_features", "categorical_column", "cat_feature", "cat_column"}
 
 
@@ -137,10 +136,8 @@ class TreeTraining(Training):
 
 def _inputs(sample: Sample, categories: Sequence[str], shifted: Collection[str], without_ids: bool) -> list[Input]:
     data = sample.data
-    encoding = learn_encoding(sample, data.columns)
-    if without_ids:
-        many = [name for name, how in encoding.items() if len(how.get("levels", ())) > _FEW_LEVELS]
-        encoding |= learn_encoding(sample, many, recurring=True)
+    encode = encoding_without_ids if without_ids else learn_encoding
+    encoding = encode(sample, data.columns)
     declared = data.levels([name for name in categories if "levels" not in encoding[name]])
     encoding |= {name: {"offset": 0.0} for name, how in encoding.items() if "offset" in how and name not in shifted}
     return as_inputs(encoding | {name: {"levels": found.values} for name, found in declared.items()})
