@@ -14,7 +14,7 @@ from tests.cases import CASES, TARGETS, recipe_for, sample
 from tests.cases.dialects import refuses
 from tests.engines.engines import as_text, assert_same_rows, in_utc
 from treefeat import Recipe, TreefeatError
-from treefeat.core.step import flatten
+from treefeat.core.sequence import flatten
 from treefeat.driver.columns import put_steps
 from treefeat.frames import wrap
 from treefeat.frames.polars_frames import MemoryFrame, PolarsFrame

@@ -10,7 +10,8 @@ import numpy as np
 from treefeat.algorithms.arrays import distinct_values
 from treefeat.chain.events import Rows, Settled
 from treefeat.chain.trail import Trail
-from treefeat.core.step import PAST, FittedStep, flatten
+from treefeat.core.sequence import flatten
+from treefeat.core.step import PAST, FittedStep
 from treefeat.driver.replay import Replay
 from treefeat.driver.tables import table_steps, with_tables
 from treefeat.errors import TreefeatError, quote

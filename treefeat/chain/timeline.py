@@ -13,7 +13,8 @@ from treefeat.chain.events import Collected, Computed, Event, Lost, Ready, Rows,
 from treefeat.chain.pasts import check_pasts
 from treefeat.chain.trail import Trail
 from treefeat.core.roles import Roles
-from treefeat.core.step import Fitted, FittedStep, FrameStep, flatten, roles_after, targets_after
+from treefeat.core.sequence import Fitted, flatten, roles_after, targets_after
+from treefeat.core.step import FittedStep, FrameStep
 from treefeat.driver.lineage import names_through, original_name
 from treefeat.driver.replay import Replay
 from treefeat.errors import TreefeatError, quote

@@ -7,7 +7,8 @@ from functools import cache
 
 from treefeat.core import names as naming
 from treefeat.core.registry import is_own
-from treefeat.core.step import Feature, FittedStep, FrameStep, Output, Read, Step, flatten
+from treefeat.core.sequence import flatten
+from treefeat.core.step import Feature, FittedStep, FrameStep, Output, Read, Step
 from treefeat.errors import TreefeatError, blame, quote
 from treefeat.frames.column import Column
 from treefeat.frames.plan import Plan

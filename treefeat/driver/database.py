@@ -7,7 +7,8 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
-from treefeat.core.step import PAST, FittedStep, TableStep, flatten
+from treefeat.core.sequence import flatten
+from treefeat.core.step import PAST, FittedStep, TableStep
 from treefeat.driver.columns import needed_columns, put_steps
 from treefeat.driver.tables import changed, check_table_names, makers, table_steps
 from treefeat.errors import TreefeatError, check_choice

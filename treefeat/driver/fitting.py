@@ -11,7 +11,8 @@ import numpy as np
 from treefeat.core.data import NO_CONTEXT, Context, Data, Offer
 from treefeat.core.limits import check_cells
 from treefeat.core.roles import COLUMN_ROLES, Roles
-from treefeat.core.step import PAST, FittedStep, FrameStep, Output, Search, Step, TableStep, roles_after, targets_after
+from treefeat.core.sequence import roles_after, targets_after
+from treefeat.core.step import PAST, FittedStep, FrameStep, Output, Search, Step, TableStep
 from treefeat.driver.columns import names_after, put_features, reader
 from treefeat.driver.lineage import check_target
 from treefeat.driver.sql import check_engine

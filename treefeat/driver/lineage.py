@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Collection, Sequence
 
-from treefeat.core.step import FittedStep, TableStep, flatten
+from treefeat.core.sequence import flatten
+from treefeat.core.step import FittedStep, TableStep
 from treefeat.errors import TreefeatError, quote
 
 FUNCTION = "your function"  # in the place of a method's name

@@ -6,7 +6,8 @@ from collections.abc import Iterable, Sequence
 from itertools import groupby
 
 from treefeat.core.limits import FEW_COLUMNS, check_cells
-from treefeat.core.step import FittedStep, FrameStep, flatten
+from treefeat.core.sequence import flatten
+from treefeat.core.step import FittedStep, FrameStep
 from treefeat.driver.columns import needed_columns, put_steps
 from treefeat.driver.sql import check_engine
 from treefeat.errors import TreefeatError, blame, listing, quote

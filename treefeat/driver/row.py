@@ -7,7 +7,8 @@ from dataclasses import replace
 from typing import Any
 
 from treefeat.core.registry import is_own
-from treefeat.core.step import Feature, FittedStep, FrameStep, Read, Step, flatten
+from treefeat.core.sequence import flatten
+from treefeat.core.step import Feature, FittedStep, FrameStep, Read, Step
 from treefeat.driver.columns import needed_columns
 from treefeat.driver.replay import Replay
 from treefeat.errors import TreefeatError, blame

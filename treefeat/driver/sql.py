@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Collection, Iterable, Sequence
 
-from treefeat.core.step import FittedStep, FrameStep, Step, TableStep, flatten
+from treefeat.core.sequence import flatten
+from treefeat.core.step import FittedStep, FrameStep, Step, TableStep
 from treefeat.driver.columns import needed_columns, put_steps
 from treefeat.driver.lineage import original_name
 from treefeat.errors import TreefeatError, blame, check_choice, listing, quote

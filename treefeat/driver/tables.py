@@ -9,7 +9,8 @@ from dataclasses import replace
 from typing import Any
 from weakref import WeakSet
 
-from treefeat.core.step import PAST, Fitted, FittedStep, FrameStep, Step, TableStep, flatten
+from treefeat.core.sequence import Fitted, flatten
+from treefeat.core.step import PAST, FittedStep, FrameStep, Step, TableStep
 from treefeat.driver.columns import needed_columns
 from treefeat.driver.replay import Replay
 from treefeat.errors import TreefeatError, blame, listing, quote

@@ -12,7 +12,8 @@ from itertools import product
 from typing import Any, TypeVar
 
 from treefeat.core.progress import progress
-from treefeat.core.step import FittedStep, flatten
+from treefeat.core.sequence import flatten
+from treefeat.core.step import FittedStep
 from treefeat.driver.lineage import check_target
 from treefeat.errors import TreefeatError
 from treefeat.evaluation.experiment import Experiment, final_model, name_at

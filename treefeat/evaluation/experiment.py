@@ -11,8 +11,9 @@ import numpy as np
 from treefeat.chain.history import History
 from treefeat.core.data import Data, Offer
 from treefeat.core.roles import Label, Roles
+from treefeat.core.sequence import flatten, report_roles
 from treefeat.core.settings import Count, Name, NameSet, Rule, Seed, Settings, Several, Task, checked, rule
-from treefeat.core.step import FittedStep, flatten, report_roles
+from treefeat.core.step import FittedStep
 from treefeat.driver.lineage import names_through
 from treefeat.errors import TreefeatError, quote
 from treefeat.evaluation.source import stages

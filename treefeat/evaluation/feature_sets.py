@@ -8,7 +8,8 @@ from typing import Any
 from treefeat.chain.events import Ready
 from treefeat.chain.history import History, open_frame
 from treefeat.core.data import Context
-from treefeat.core.step import FittedStep, FrameStep, flatten
+from treefeat.core.sequence import flatten
+from treefeat.core.step import FittedStep, FrameStep
 from treefeat.driver.fitting import fit_steps
 from treefeat.errors import TreefeatError, no_column, quote
 from treefeat.evaluation.experiment import Experiment

@@ -9,7 +9,7 @@ import numpy as np
 
 from treefeat.algorithms.arrays import Floats, Indices, Matrix
 from treefeat.core.data import Context, Data, Offer
-from treefeat.core.step import roles_after
+from treefeat.core.sequence import roles_after
 from treefeat.driver.replay import Replay
 from treefeat.errors import TreefeatError, quote
 from treefeat.evaluation.fold_frames import FoldFrames, Parts, Refitted

@@ -12,7 +12,8 @@ import numpy as np
 from treefeat.algorithms.arrays import Floats, Fold, Indices
 from treefeat.core.data import Context, Data, Offer
 from treefeat.core.roles import COLUMN_ROLES, Roles
-from treefeat.core.step import FittedStep, Search, flatten
+from treefeat.core.sequence import flatten
+from treefeat.core.step import FittedStep, Search
 from treefeat.driver.replay import Replay
 from treefeat.driver.tables import with_tables
 from treefeat.errors import TreefeatError, quote

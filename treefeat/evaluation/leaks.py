@@ -13,7 +13,8 @@ from treefeat.chain.events import Ready, Rows
 from treefeat.chain.history import History
 from treefeat.core.data import Context
 from treefeat.core.names import is_marked
-from treefeat.core.step import FittedStep, Step, TableStep, flatten
+from treefeat.core.sequence import flatten
+from treefeat.core.step import FittedStep, Step, TableStep
 from treefeat.driver.fitting import fit_step
 from treefeat.driver.lineage import FUNCTION, Lineage, names_through
 from treefeat.driver.replay import Replay

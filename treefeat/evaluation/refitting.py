@@ -8,7 +8,8 @@ from dataclasses import replace
 
 from treefeat.core.data import Context
 from treefeat.core.roles import COLUMN_ROLES
-from treefeat.core.step import FittedStep, Step, flatten
+from treefeat.core.sequence import flatten
+from treefeat.core.step import FittedStep, Step
 from treefeat.driver.fitting import fit_step
 from treefeat.driver.replay import Replay
 from treefeat.errors import TreefeatError

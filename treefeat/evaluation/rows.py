@@ -9,7 +9,8 @@ import numpy as np
 
 from treefeat.algorithms.arrays import Floats, Fold
 from treefeat.core.data import Data, Offer, Sample
-from treefeat.core.step import FittedStep, flatten
+from treefeat.core.sequence import flatten
+from treefeat.core.step import FittedStep
 from treefeat.driver.lineage import original_name
 from treefeat.errors import TreefeatError, listing, quote
 from treefeat.evaluation.experiment import Experiment, name_at

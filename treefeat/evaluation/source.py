@@ -6,7 +6,8 @@ from collections.abc import Collection, Iterator, Sequence
 from typing import TypeVar
 
 from treefeat.core.data import Data
-from treefeat.core.step import FittedStep, FrameStep, flatten
+from treefeat.core.sequence import flatten
+from treefeat.core.step import FittedStep, FrameStep
 from treefeat.driver.replay import Replay
 from treefeat.frames.frame import EagerFrame
 from treefeat.frames.types import DATES, TEXTS

@@ -8,8 +8,9 @@ from itertools import groupby, pairwise
 from typing import Any
 
 from treefeat.algorithms.evidence import separation
+from treefeat.core.sequence import flatten
 from treefeat.core.statistics import Statistics
-from treefeat.core.step import FittedStep, flatten
+from treefeat.core.step import FittedStep
 from treefeat.errors import TreefeatError, listing, quote
 from treefeat.frames.frame import Frame, Query, Table
 from treefeat.frames.types import TIMES

@@ -6,7 +6,8 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from html import escape
 
-from treefeat.core.step import FittedStep, flatten
+from treefeat.core.sequence import flatten
+from treefeat.core.step import FittedStep
 from treefeat.errors import listing
 from treefeat.frames.frame import Table
 

@@ -12,8 +12,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from treefeat.core.registry import settings_of
+from treefeat.core.sequence import Fitted
 from treefeat.core.settings import checked
-from treefeat.core.step import Fitted, Step
+from treefeat.core.step import Step
 from treefeat.errors import TreefeatError, blame, listing, quote
 
 Container = Literal["default", "pandas", "polars"]

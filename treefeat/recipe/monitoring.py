@@ -13,8 +13,9 @@ import numpy as np
 
 from treefeat.algorithms.arrays import Floats
 from treefeat.algorithms.evidence import is_shifted, stability
+from treefeat.core.sequence import flatten
 from treefeat.core.statistics import Statistics
-from treefeat.core.step import FittedStep, flatten
+from treefeat.core.step import FittedStep
 from treefeat.driver.replay import Replay
 from treefeat.errors import TreefeatError, listing, no_column, quote
 from treefeat.frames.frame import Frame, Query, Table

@@ -11,8 +11,9 @@ from typing import TYPE_CHECKING, Any, Self, TypeVar
 from treefeat.chain.history import open_frame, remember
 from treefeat.core.docstrings import documented
 from treefeat.core.registry import as_code
+from treefeat.core.sequence import Fitted, flatten
 from treefeat.core.settings import Positive, checked, column_names
-from treefeat.core.step import PAST, Fitted, FittedStep, FrameStep, Search, Step, TableStep, flatten
+from treefeat.core.step import PAST, FittedStep, FrameStep, Search, Step, TableStep
 from treefeat.driver.columns import needed_columns
 from treefeat.driver.database import in_database
 from treefeat.driver.replay import Replay

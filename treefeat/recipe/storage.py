@@ -12,7 +12,8 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from treefeat.core.registry import is_own, kind_of, make_step, settings_of
-from treefeat.core.step import Fitted, FittedStep, Output, Step
+from treefeat.core.sequence import Fitted
+from treefeat.core.step import FittedStep, Output, Step
 from treefeat.core.target import Target
 from treefeat.errors import TreefeatError, check_limit, quote
 from treefeat.frames.passing import Dtype

@@ -16,8 +16,9 @@ from treefeat.chain.events import Lost, Rows
 from treefeat.chain.history import History
 from treefeat.core.data import Data, Offer, Sample
 from treefeat.core.progress import progress
+from treefeat.core.sequence import flatten, roles_after
 from treefeat.core.settings import Seed, at_least, checked
-from treefeat.core.step import FittedStep, Step, flatten, roles_after
+from treefeat.core.step import FittedStep, Step
 from treefeat.driver.columns import needed_columns
 from treefeat.driver.lineage import names_through
 from treefeat.driver.replay import Replay

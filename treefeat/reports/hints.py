@@ -14,7 +14,8 @@ from treefeat.algorithms.periods import NATURAL_DAYS, find_period
 from treefeat.algorithms.shifts import find_shifts
 from treefeat.algorithms.splits import Splits, needed_splits
 from treefeat.core.data import Context, Sample
-from treefeat.core.step import FittedStep, flatten
+from treefeat.core.sequence import flatten
+from treefeat.core.step import FittedStep
 from treefeat.driver.fitting import fit_step
 from treefeat.errors import TreefeatError, listing
 from treefeat.frames.hidden_dates import written_days

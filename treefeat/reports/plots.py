@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING, Any, Unpack
 
 from treefeat.chain.history import History, open_frame
 from treefeat.core.docstrings import documented
+from treefeat.core.sequence import roles_after
 from treefeat.core.settings import Count, Task, checked, column_name, column_names
-from treefeat.core.step import roles_after
 from treefeat.errors import TreefeatError, blame, listing, quote
 from treefeat.evaluation.comparison import compare_feature_sets
 from treefeat.evaluation.feature_sets import feature_sets

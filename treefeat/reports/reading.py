@@ -14,8 +14,8 @@ from treefeat.algorithms.texts import ID_NAME, are_prose, separator_of
 from treefeat.chain.history import History
 from treefeat.core.data import Data, Offer, Sample
 from treefeat.core.roles import Roles
+from treefeat.core.sequence import report_roles
 from treefeat.core.settings import Seed, at_least, checked
-from treefeat.core.step import report_roles
 from treefeat.evaluation.source import as_held
 from treefeat.frames.frame import Frame
 from treefeat.frames.selectors import resolve

@@ -11,7 +11,8 @@ from typing import Any
 import polars as pl
 
 from treefeat.core.registry import is_own
-from treefeat.core.step import FittedStep, Step, flatten
+from treefeat.core.sequence import flatten
+from treefeat.core.step import FittedStep, Step
 from treefeat.errors import TreefeatWarning
 from treefeat.recipe.recipe import Recipe
 from treefeat.testing.frames import as_kind

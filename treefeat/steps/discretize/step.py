@@ -8,8 +8,9 @@ from typing import Literal, NamedTuple, cast
 
 from treefeat.algorithms.arrays import Floats, Indices
 from treefeat.core.data import Data
+from treefeat.core.sequence import flatten
 from treefeat.core.settings import Count, Name, Probability, Size
-from treefeat.core.step import ColumnStep, FittedStep, flatten
+from treefeat.core.step import ColumnStep, FittedStep
 from treefeat.errors import TreefeatError, check_limit, listing, quote
 from treefeat.frames.column import Column
 from treefeat.frames.plan import Expr
