@@ -95,7 +95,8 @@ def test_a_column_that_arrives_all_missing(make, family, dtype):
 @pytest.mark.parametrize(("family", "values", "message"), [
     ("numbers", ["1,5"], 'holds text, but held integers in training. Convert it to integers. Found: "1,5"'),
     ("numbers", [DAYS[0]], "holds dates, but held integers"),
-    ("numbers", [[1, 2]], "holds lists, structs or other objects"),
+    ("numbers", [[1, 2]], "holds lists of text or integers"),
+    ("numbers", [[1.5]], "holds lists, structs or other objects"),
     ("text", [7], 'holds integers, but held text in training. Convert it to text. Found: "7"'),
     ("booleans", ["yes"], 'Found: "yes"'),
     ("dates", [20210327], "holds integers, but held dates"),

@@ -1,6 +1,7 @@
 """What replay does around the steps: the columns that pass through, and those that nothing needs."""
 
 import datetime as dt
+import io
 import json
 import stat
 
@@ -44,7 +45,7 @@ def test_a_request_with_gaps_reaches_the_model():
     assert model.predict(served) == pytest.approx([5], abs=0.01)
 
 
-@pytest.mark.parametrize("kind", ["pandas", "polars"])
+@pytest.mark.parametrize("kind", KINDS)
 def test_no_value_is_lost_to_a_training_dtype(kind):
     train = TRAIN.with_columns(Small=pl.Series([1, 2, 3], dtype=pl.Int8), Whole=pl.Series([1, 2, 3]))
     row = {"Age": 30, "Income": "much", "Home": "boat", "Small": 300, "Whole": 2.5}
@@ -84,3 +85,47 @@ def test_a_recipe_with_a_model_streams_a_new_level_of_a_category():
     recipe = TRAIN.tf.predict("tree", target="Age", columns="Home").tf.recipe()
     new, gap = recipe.transform(pl.LazyFrame({"Home": ["boat", None]})).collect().rows()
     assert new == ("boat", *gap[1:])
+
+
+@pytest.mark.parametrize(("levels", "cells", "expected"), [
+    ([7, 9], ["9", "", "8"], [7, 9, 8]),
+    ([0.5, 9.0], ["9", "9", "8"], [0.5, 9.0, 8.0]),
+    (["007", "9"], ["9", "007", "8"], ["007", "9", "8"]),
+])  # fmt: skip
+def test_a_category_that_passes_through_survives_a_csv_batch(levels, cells, expected):
+    recipe = Recipe().breakpoint("x", 1).fit(pd.DataFrame({"x": [1, 2], "k": pd.Categorical(levels)}))
+    batch = pd.read_csv(io.StringIO("x,k\n" + "".join(f"1,{cell}\n" for cell in cells)))
+    served = recipe.transform(batch)["k"]
+    assert served.cat.categories.equals(pd.Index(expected))
+    assert served.cat.codes.tolist() == [1, {"": -1, "9": 1, "007": 0}[cells[1]], 2]
+
+
+@pytest.mark.parametrize(("levels", "arriving"), [
+    ([1e-07, 1e-05], [1e-07, 1e-05, 1e-06]),
+    (["007", "010"], [7, 10, 8]),
+    (["1.50", "2"], [1.5, 2.0, 2.5]),
+    (pd.to_datetime(["2021-03-01", "2021-04-01"]), ["2021-03-01", "2021-04-01T00:00:00.000", "2021-05-01"]),
+])  # fmt: skip
+def test_the_levels_of_a_category_are_known_in_the_forms_that_they_arrive_in(make, levels, arriving):
+    recipe = Recipe().count_encode("k").fit(pd.DataFrame({"k": pd.Categorical(levels).take([0, 1, 1])}))
+    expected = [1, 2, 0]
+    assert columns(recipe.transform(make({"k": arriving})))["k_count"] == expected
+    assert [recipe.transform({"k": value})["k_count"] for value in arriving] == expected
+
+
+def test_intervals_stand_for_the_levels_of_a_cut():
+    train = pd.DataFrame({"k": pd.cut([1, 7, 8, np.nan], [0, 5, 10])})
+    recipe = Recipe().count_encode("k").fit(train)
+    rows = train.to_dict("records")
+    assert [recipe.transform(row)["k_count"] for row in rows] == [1, 2, 2, None]
+    for batch in (pd.DataFrame(rows), train.astype(object)):
+        assert recipe.transform(batch)["k_count"].tolist() == [1, 2, 2, pd.NA]
+
+
+def test_dates_that_were_filled_as_text_may_arrive_as_dates(make):
+    train = pd.DataFrame({"day": ["2021-03-15", "2021-03-16", "2021-03-16", None]})
+    recipe = Recipe().fill_na(method="mode").periodic("day", parts="weekday").fit(train)
+    days = [dt.date(2021, 3, 21), None]
+    expected = {"day": ["2021-03-21", "2021-03-16"], "day_missing": [0, 1], "day_weekday": [7, 2]}
+    assert columns(recipe.transform(make({"day": days}))) == expected
+    assert columns(pl.DataFrame([recipe.transform({"day": day}) for day in days])) == expected

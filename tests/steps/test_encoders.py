@@ -132,3 +132,9 @@ def test_levels_beyond_64_bits_stay_distinct(kind, big):
 def test_an_integer_beyond_floats_is_refused():
     with pytest.raises(TreefeatError, match=r'^count_encode: column "k" holds'):
         pd.DataFrame({"k": pd.Series([10**400], dtype=object)}).tf.count_encode("k")
+
+
+@pytest.mark.parametrize("by", ["shop", pl.selectors.integer()])
+def test_a_selector_in_aggregate_passes_over_the_keys(make, by):
+    result = make({"shop": [1, 1], "x": [1.0, 3.0]}).tf.aggregate(pl.selectors.numeric(), by=by)
+    assert columns(result) == {"shop": [1, 1], "x": [1, 3], "x_mean_by_shop": [2, 2]}

@@ -137,3 +137,8 @@ def test_no_column_with_a_role_is_filled_but_time(make):
 def test_the_average_of_extreme_numbers(make, method, size):
     frame = make({"x": [size, 1.5 * size, None]})
     assert columns(frame.tf.fill_na(method=method))["x"][2] == pytest.approx(1.25 * size, rel=1e-9, abs=0)
+
+
+def test_an_infinite_value_leaves_integers_without_gaps_alone(make):
+    filled = make({"n": [1, 2], "x": [0.5, None]}).tf.fill_na(value=-np.inf, indicator=False)
+    assert columns(filled) == {"n": [1, 2], "x": [0.5, -np.inf]}

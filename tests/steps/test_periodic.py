@@ -161,3 +161,12 @@ def test_holidays_are_missing_in_years_that_the_package_lacks(make):
 def test_too_many_periods_are_refused(rows, periods, output, limit):
     with pytest.raises(TreefeatError, match=f"^periodic: .*{limit}"):
         pl.DataFrame({"x": range(rows)}).tf.periodic("x", range(1, periods + 1), output=output)
+
+
+@pytest.mark.parametrize(("settings", "message"), [
+    ({"subdivision": "CA"}, "subdivision= needs country="),
+    ({"period": "999999999d"}, "longer than any span of dates"),
+])  # fmt: skip
+def test_settings_that_could_not_be_honoured_are_refused(make, settings, message):
+    with pytest.raises(TreefeatError, match=message):
+        make({"day": ["2021-03-15"]}).tf.periodic("day", **settings)

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from treefeat.errors import quote
+from treefeat.frames.levels import INTERVALS, positions_by_number, positions_by_other_text
 from treefeat.frames.plan import Expr, Plan
 from treefeat.frames.text import text_operations
 from treefeat.frames.text_dates import read_dates
@@ -29,6 +30,11 @@ from treefeat.frames.types import (
 from treefeat.frames.values import DAY, as_numbers, fixed_offset
 
 TAG_BREAK = "\x1f"  # ASCII's unit separator
+FLOAT32_MAX = float(np.finfo(np.float32).max)
+
+
+def _single(number: float) -> float:
+    return float(np.float32(number)) if abs(number) <= FLOAT32_MAX else float(number)
 
 
 class Column:
@@ -64,11 +70,17 @@ class Column:
         """Microseconds on the clock of the training zone."""
         return self._on_clock(self.values, self.type.zone)
 
+    def as_spelled(self) -> Column:
+        """This column of text, with whatever arrived in it as the engine spells it."""
+        column = Column(self.plan, self.name, self.arrived, self.method)
+        column.type = column.held = TEXT
+        column.values = self.plan.cast(self.plan.stored(self.name), TEXT)
+        return column
+
     def rounded(self, numbers: Sequence[float]) -> list[float]:
         """Numbers at this column's precision, so that 0.7 equals a 0.7 that is stored in 32 bits."""
         if self.held.kind == "float" and self.held.bits == 32:
-            limit = np.finfo(np.float32).max
-            return [float(np.float32(n)) if abs(n) <= float(limit) else float(n) for n in numbers]
+            return list(map(_single, numbers))
         return [float(number) for number in numbers]
 
     def at_least(self, value: float) -> Expr:
@@ -87,6 +99,8 @@ class Column:
         plan = self.plan
         if not levels or (isinstance(levels[0], str) and self.held.kind not in TEXTS):  # it was empty in training
             return plan.when(self.missing, plan.lit(None, CODE))
+        if self.type.kind == "category":
+            return self._category_code(levels)
         if self.held.kind in TEXTS or (self.held.kind == "integer" and all(type(v) is int for v in levels)):
             return plan.lookup(self.values, self.held, levels)
         number = self.number
@@ -96,6 +110,21 @@ class Column:
         positions = {level: position for position, level in enumerate(self.rounded(levels))}
         code = plan.lookup(number, FLOAT, list(positions))
         return code if len(positions) == len(levels) else plan.take(code, list(positions.values()), CODE)
+
+    def _category_code(self, levels: Sequence[str]) -> Expr:
+        plan = self.plan
+        code = plan.lookup(self.values, self.held, levels)
+        others: dict[Any, int]
+        if self.arrived.kind in ("integer", "float"):
+            others = positions_by_number(levels)
+            if self.arrived == FLOAT32:
+                others = {_single(number): position for number, position in others.items()}
+            values, type = plan.cast(plan.values(self.name), FLOAT), FLOAT
+        else:
+            others, values, type = positions_by_other_text(levels), self.values, self.held
+        if not others:
+            return code
+        return code.fill_null(plan.take(plan.lookup(values, type, list(others)), list(others.values()), CODE))
 
     def code_or_next(self, levels: Sequence[Any]) -> Expr:
         """As `code`, but a value that is not among the levels gets the next number."""
@@ -119,6 +148,8 @@ class Column:
             return (plan.cast(values, FLAG), FLAG) if arrived.kind == "boolean" else (values, arrived)
         if type.kind in TEXTS and arrived.kind in TEXTS:
             return values, arrived
+        if type.kind in TEXTS and arrived == INTERVALS:
+            return values, TEXT
         if type.tags and arrived.tags:
             return plan.let(text_operations(plan).join(values, TAG_BREAK)), TEXT
         if type.kind in DATES and arrived.kind in TEXTS:

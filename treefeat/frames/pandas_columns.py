@@ -12,6 +12,7 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from treefeat.errors import TreefeatError, quote
+from treefeat.frames.levels import INTERVALS
 from treefeat.frames.polars_types import column_type, polars_dtype
 from treefeat.frames.types import OTHER, TAGS, ColumnType
 from treefeat.frames.values import level_text, time_zone
@@ -43,6 +44,8 @@ def from_pandas(column: pd.Series) -> tuple[pl.Series, ColumnType]:
         column = column.sparse.to_dense()
     elif isinstance(dtype, pd.PeriodDtype):
         column = column.dt.to_timestamp()
+    elif isinstance(dtype, pd.IntervalDtype):
+        return spelled(column)[0], INTERVALS
     try:
         return _from_objects(column)
     except UnicodeEncodeError as error:  # such as half an emoji, where text was cut short
@@ -97,6 +100,8 @@ def _from_mixed(column: pd.Series) -> tuple[pl.Series, ColumnType]:
     """Objects of several types. Text among them makes them all text, as a CSV reader would."""
     known = column.notna().to_numpy()
     types = set(map(type, column[known]))
+    if types == {pd.Interval}:
+        return spelled(column)[0], INTERVALS
     if any(issubclass(each, str) for each in types) and all(map(pd.api.types.is_scalar, column)):
         return spelled(column)
     try:

@@ -6,7 +6,7 @@ No value is changed or lost: where the training dtype cannot hold a column, the 
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from functools import lru_cache
 from typing import Any, NamedTuple
 
@@ -17,10 +17,11 @@ from pandas.api.types import infer_dtype, pandas_dtype
 
 from treefeat.frames import wrap
 from treefeat.frames.frame import Frame
+from treefeat.frames.levels import positions_by_number
 from treefeat.frames.pandas_columns import from_pandas
 from treefeat.frames.pandas_frame import PandasFrame
 from treefeat.frames.polars_frames import LazyFrame, PolarsFrame
-from treefeat.frames.polars_plan import literal_column
+from treefeat.frames.polars_plan import failed_checks, literal_column
 from treefeat.frames.polars_types import polars_dtype
 from treefeat.frames.types import NUMBERS, TEXTS, USABLE, ColumnType
 from treefeat.frames.values import level_text
@@ -73,7 +74,10 @@ def with_dtypes(frame: Frame, trained: Mapping[str, Dtype]) -> Frame:
                 frame = frame.with_column(name, values)
     elif isinstance(frame, PolarsFrame | LazyFrame):
         odd = [name for name, dtype in trained.items() if name in frame and frame.type(name) != dtype.type]
-        if casts := [cast for name in odd if (cast := _for_polars(frame, name, trained[name])) is not None]:
+        closed = [name for name in odd if trained[name].levels is not None and frame.type(name).kind in TEXTS]
+        held = _held_levels(frame, closed)
+        casts = [_for_polars(name, frame.type(name), trained[name], held.get(name, ())) for name in odd]
+        if casts := [cast for cast in casts if cast is not None]:
             return wrap(frame.native.with_columns(casts))
     return frame
 
@@ -94,14 +98,7 @@ def _for_pandas(column: pd.Series, trained: Dtype) -> Any:
     """The column in its training dtype, or None to leave it."""
     type, gaps = trained.type, column.isna().to_numpy()
     if trained.levels is not None:
-        try:
-            new = pd.Index(np.asarray(column[~gaps].unique())).difference(list(trained.levels))
-        except TypeError:  # lists or other objects
-            return None
-        if len(new) and infer_dtype(new) != infer_dtype(trained.levels):
-            return None
-        levels = pd.Index([*trained.levels, *new])
-        return pd.Categorical.from_codes(levels.get_indexer(column.astype(object)), levels, ordered=type.ordered)
+        return _as_categorical(column, trained.levels, type.ordered)
     dtype = trained.pandas or _usual_dtype(type)
     if type.kind not in NUMBERS:
         return pd.Series([None] * len(column), dtype=dtype) if gaps.all() else None
@@ -118,20 +115,53 @@ def _for_pandas(column: pd.Series, trained: Dtype) -> Any:
     return result if result[~gaps].tolist() == column[~gaps].tolist() else None
 
 
+def _as_categorical(column: pd.Series, trained: tuple[Any, ...], ordered: bool) -> pd.Categorical | None:
+    """With the levels of training first. None if the column holds values of another type than theirs."""
+    try:
+        codes, found = pd.factorize(column)
+    except TypeError:  # lists or other objects
+        return None
+    values, held = found.tolist(), type(trained[0]) if trained else str
+    if held is int:  # beside a gap, they arrive as floats
+        values = [int(value) if isinstance(value, float) and value.is_integer() else value for value in values]
+    elif held is float:
+        values = [float(value) if type(value) is int and abs(value) <= 2**53 else value for value in values]
+    elif held is str and infer_dtype(values) in ("integer", "floating"):  # codes, as a CSV reader takes them
+        padded = {number: trained[position] for number, position in positions_by_number(trained).items()}
+        known = set(trained)
+        values = [text if (text := level_text(value)) in known else padded.get(value, text) for value in values]
+    new = list(set(values).difference(trained))
+    if new and infer_dtype(new) != infer_dtype(trained):
+        return None
+    levels = [*trained, *sorted(new)]
+    positions = {level: position for position, level in enumerate(levels)}
+    # The code of a missing value, -1, takes the last entry.
+    return pd.Categorical.from_codes(np.array([*map(positions.get, values), -1])[codes], levels, ordered=ordered)
+
+
 def _computable(type: ColumnType) -> ColumnType:
     return ColumnType("float") if type.kind == "float" and type.bits != 32 else type
 
 
-def _for_polars(frame: PolarsFrame | LazyFrame, name: str, trained: Dtype) -> pl.Expr | None:
-    arrived, type, column = frame.type(name), _computable(trained.type), literal_column(name)
+def _held_levels(frame: PolarsFrame | LazyFrame, names: Sequence[str]) -> dict[str, Sequence[str]]:
+    """An Enum's levels are part of the schema, so a LazyFrame must read those columns whose dtype does not tell."""
+    held: dict[str, Any] = {name: frame.type(name).levels for name in names}
+    if untold := [literal_column(name) for name, levels in held.items() if levels is None]:
+        query = frame.native.lazy().select(column.unique().drop_nulls().implode() for column in untold)
+        with failed_checks():
+            held |= query.collect(engine="streaming" if isinstance(frame, LazyFrame) else "in-memory").row(
+                0, named=True
+            )
+    return held
+
+
+def _for_polars(name: str, arrived: ColumnType, trained: Dtype, held: Sequence[str]) -> pl.Expr | None:
+    type, column = _computable(trained.type), literal_column(name)
     if trained.levels is not None and arrived.kind in TEXTS | {"empty"}:
         levels = tuple(map(level_text, trained.levels))
         if arrived.levels == levels:
             return None
-        # The levels of lazy text are not known, so there a new one is polars' own error.
-        known = frame.series(name).cast(pl.String).unique().drop_nulls() if isinstance(frame, PolarsFrame) else ()
-        new = sorted(set(arrived.levels or known) - set(levels))
-        return column.cast(pl.String).cast(pl.Enum([*levels, *new]))
+        return column.cast(pl.String).cast(pl.Enum([*levels, *sorted(set(held) - set(levels))]))
     wider = type.kind == arrived.kind == "integer" and type.signed == arrived.signed and type.bits > arrived.bits
     exact = type == ColumnType("float") and (arrived.kind == "integer" or (arrived.kind, arrived.bits) == ("float", 32))
     if arrived.kind == "empty" or wider or exact or (type.kind, arrived.kind) == ("category", "text"):

@@ -4,12 +4,15 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterator, Sequence
-from typing import Literal, TypedDict
+from dataclasses import replace
+from typing import Literal, Self, TypedDict
 
 from treefeat.core.data import Data, Offer
 from treefeat.core.settings import Count, Names
 from treefeat.core.step import Description, Feature, FittedStep, Read, Step
 from treefeat.errors import TreefeatError, listing, quote
+from treefeat.frames.frame import Frame
+from treefeat.frames.selectors import resolve
 from treefeat.frames.types import FLOAT, NUMBERS, USABLE
 from treefeat.steps.shared.tuples import Tuples, sort_tuples, tuple_code, tuple_query
 
@@ -40,6 +43,11 @@ class Aggregate(Step[Groups]):
 
     def named(self) -> tuple[str, ...]:
         return (*super().named(), *self.by)
+
+    def resolved(self, frame: Frame, reserved: set[str]) -> Self:
+        """A selector in `columns` passes over the keys, whose statistics would only repeat them."""
+        by = resolve(self.by, frame, reserved)
+        return super(Aggregate, replace(self, by=by)).resolved(frame, reserved | set(by))
 
     def choose(self, offer: Offer) -> list[str]:
         return [name for name in super().choose(offer) if self.columns or name not in self.by]

@@ -65,7 +65,9 @@ class Cross(Step[Crossings]):
             raise TreefeatError("target= ranks the crosses. Pass top= with the number to keep for each operation.")
 
     def wants_target(self) -> str | None:
-        return "top=" if self.top is not None else None if self.exposure is None else "exposure="
+        if self.top is not None:
+            return "top="
+        return None if self.exposure is None else "exposure="
 
     def check_dialect(self, dialect: Dialect) -> None:
         for name, function in self.ops.items() if isinstance(self.ops, Mapping) else ():
@@ -96,7 +98,9 @@ class Cross(Step[Crossings]):
     def fit(self, data: Data) -> Crossings:
         names = data.columns
         if len(names) < self.degree:
-            raise TreefeatError(f"degree={self.degree} needs as many columns, but got {listing(map(quote, names))}.")
+            raise TreefeatError(
+                f"degree={self.degree} needs as many columns, but got {listing(map(quote, names)) or 'none'}."
+            )
         ops = self._ops(data)
         if self.top is None:
             way_out = "Name fewer columns, keep the best with target= and top="
@@ -182,9 +186,13 @@ def _join(columns: Sequence[Column], tuples: Tuples, other: bool) -> tuple[Expr,
     for column, values in zip(columns, tuples, strict=True):
         labels = {value: "missing" if value is None else label(value, column.type) for value in set(values)}
         spelled.append([labels[value] for value in values])
-    levels, code = distinct(map("_".join, zip(*spelled, strict=True))), tuple_code(columns, tuples)
-    type = ColumnType("category", levels=(*levels, *distinct(["other"] * other, levels)))
-    return columns[0].plan.category(code.fill_null(len(levels)) if other else code, type), type
+    levels = distinct(map("_".join, zip(*spelled, strict=True)))
+    code = tuple_code(columns, tuples)
+    if other:
+        code = code.fill_null(len(levels))
+        levels += distinct(["other"], levels)
+    type = ColumnType("category", levels=tuple(levels))
+    return columns[0].plan.category(code, type), type
 
 
 def _check_function(name: str, function: Function) -> None:

@@ -2,18 +2,17 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import Any, Literal, NotRequired, TypedDict
-
-import numpy as np
 
 from treefeat.core.data import Data, Offer
 from treefeat.core.names import safe
 from treefeat.core.settings import Names, Whole
 from treefeat.core.step import Description, Feature, FittedStep, Read, Step
 from treefeat.errors import TreefeatError, listing, no_column, quote
-from treefeat.frames.column import Column
+from treefeat.frames.column import FLOAT32_MAX, Column
 from treefeat.frames.plan import Expr
 from treefeat.frames.types import FLOAT, INDICATOR, TEXT, TEXTS, TIMES, USABLE, ColumnType, integers_to
 from treefeat.frames.values import DAY, label, to_plan_value
@@ -21,7 +20,7 @@ from treefeat.steps.fill_na.model import MODEL_ROWS, Model, fit_models, offered_
 from treefeat.steps.fill_na.text import led_by_digits, own_levels
 from treefeat.steps.fill_na.values import METHODS, Gaps, count_gaps, ranges, sentinels
 
-_FLOAT32_MAX = float(np.finfo(np.float32).max)
+_ISO_DAY = re.compile("[0-9]{4}-[0-9]{2}-[0-9]{2}")
 _CLOCK_LIMITS = {"ns": (-9 * 10**15, 9 * 10**15), "us": (-62 * 10**15, 253 * 10**15), "time": (0, DAY - 1)}
 
 
@@ -156,7 +155,7 @@ class FillNa(Step[Fills]):
         if type.kind in TIMES:
             return {"value": _on_tick(value, type), "type": {}}
         if type.kind == "float":
-            narrow = type.bits <= 32 and abs(value) <= _FLOAT32_MAX
+            narrow = type.bits <= 32 and abs(value) <= FLOAT32_MAX
             return {"value": float(value), "type": {"bits": 32 if narrow else 64}}
         if type.kind == "boolean" and (isinstance(value, bool) or self.method == "mode"):
             return {"value": bool(value), "type": {"complete": True}}
@@ -165,7 +164,7 @@ class FillNa(Step[Fills]):
         averaged = self.method in ("mean", "median", "model") or isinstance(self.value, float)
         if averaged and not incidental and reach < 2**53:
             return {"value": float(value), "type": {"kind": "float", "bits": 64, "signed": True}}
-        if self.value is not None and value != round(value) and incidental:
+        if self.value is not None and not float(value).is_integer() and incidental:
             return {}
         if max(reach, abs(value)) >= 2**63:
             if incidental:
@@ -178,9 +177,12 @@ class FillNa(Step[Fills]):
         return {"value": round(value), "type": {"kind": "integer", "bits": bits, "signed": True, "complete": True}}
 
     def features(self, learned: Fills, read: Read) -> Iterator[Feature]:
+        columns = {
+            name: _reading(read(name), fill) for name, fill in learned.items() if "value" in fill or fill["indicator"]
+        }
         for name, fill in learned.items():
             if "value" in fill:
-                column = read(name)
+                column = columns[name]
                 type = _changed(column.type, fill["type"])
                 x, sources = _filled(column, fill["value"], type), [name]
                 if model := fill.get("model"):
@@ -189,16 +191,14 @@ class FillNa(Step[Fills]):
                 yield Feature(name, x, type, tuple(sources), verbatim=True)
         for name, fill in learned.items():
             if fill["indicator"]:
-                column = read(name)
+                column = columns[name]
                 yield Feature(f"{name}_missing", column.plan.cast(column.missing, INDICATOR), INDICATOR, (name,))
 
     def may_skip(self, learned: Fills) -> Sequence[str]:
+        if self.columns is not None:
+            return ()
         needed = {name for fill in learned.values() if "model" in fill for name in predictors_of(fill["model"])}
-        return (
-            [name for name, fill in learned.items() if name not in needed and not fill.get("needed")]
-            if self.columns is None
-            else ()
-        )
+        return [name for name, fill in learned.items() if name not in needed and not fill.get("needed")]
 
     def redrawn(self, draw: int) -> Step:
         return replace(self, draw=draw) if self.method == "model" else self
@@ -219,9 +219,16 @@ class FillNa(Step[Fills]):
             yield [name], f"{fill['gaps']:,} gaps, {done}"
 
 
+def _reading(column: Column, fill: Fill) -> Column:
+    """Text that was filled with a day held ISO dates, which another reader of the same file hands over as dates."""
+    if (column.type.kind, column.arrived.kind) == ("text", "date") and _ISO_DAY.fullmatch(fill.get("value", "")):
+        return column.as_spelled()
+    return column
+
+
 def _changed(type: ColumnType, fields: dict[str, Any]) -> ColumnType:
-    fields = fields | {"levels": (levels := fields.get("levels")) and tuple(levels)}
-    return type._replace(**fields)
+    levels = fields.get("levels")
+    return type._replace(**fields)._replace(levels=None if levels is None else tuple(levels))
 
 
 def _on_tick(micros: float, type: ColumnType) -> int:

@@ -72,6 +72,8 @@ class Periodic(ColumnStep[Folds]):
                 raise TreefeatError(f"period={quote(period)} is too extreme to fold by. Rescale the column.")
         if "is_holiday" in self.wanted_parts and not self.country:
             raise TreefeatError('the part "is_holiday" needs country=, such as country="US".')
+        if self.subdivision and not self.country:
+            raise TreefeatError('subdivision= needs country=, such as country="US".')
         if self.country and self.parts and "is_holiday" not in self.wanted_parts:
             raise TreefeatError('country= is for the part "is_holiday". Add that to parts=.')
 
@@ -105,7 +107,9 @@ class Periodic(ColumnStep[Folds]):
 
     def _parts(self, name: str, type: ColumnType) -> list[str]:
         default = () if self.periods else _DEFAULT_PARTS.get(type.kind, ())
-        parts = list(dict.fromkeys([*(self.wanted_parts or default), *["is_holiday"] * bool(self.country)]))
+        parts = list(dict.fromkeys(self.wanted_parts or default))
+        if self.country and "is_holiday" not in parts:
+            parts.append("is_holiday")
         if not parts and not self.periods:
             raise TreefeatError(
                 f"column {quote(name)} holds {type}, which have no calendar. Pass period= with the length of "
@@ -157,6 +161,8 @@ def _cycle(name: str, type: ColumnType, period: Any) -> Cycle:
         return {"name": f"mod_{number_text(period)}", "length": period, "unit": 1}
     count, unit_name = parse_duration(period)
     length = max(round(count * UNITS[unit_name]), 1)
+    if length >= 2**63:
+        raise TreefeatError(f"period={quote(period)} is longer than any span of dates. Pass a shorter one.")
     return {"name": f"mod_{number_text(count)}{unit_name}", "length": length, "unit": UNITS[unit_name]}
 
 
