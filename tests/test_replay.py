@@ -129,3 +129,12 @@ def test_dates_that_were_filled_as_text_may_arrive_as_dates(make):
     expected = {"day": ["2021-03-21", "2021-03-16"], "day_missing": [0, 1], "day_weekday": [7, 2]}
     assert columns(recipe.transform(make({"day": days}))) == expected
     assert columns(pl.DataFrame([recipe.transform({"day": day}) for day in days])) == expected
+
+
+def test_a_column_of_32_bits_is_compared_in_32_bits_however_it_arrives(make):
+    train = pd.DataFrame({"x": np.float32([0.1, 0.7, 0.9])})
+    recipe = Recipe().ordinal("x").breakpoint("x", 0.7).drop("x").fit(train)
+    values = [0.1, 0.7, float(np.float32(0.7)), 1e300, -1e300]
+    expected = {"x_rank": [1, 2, 2, 3, 0], "x_after_0.7": [0, 1, 1, 1, 0]}
+    assert columns(recipe.transform(make({"x": values}))) == expected
+    assert columns(pl.DataFrame([recipe.transform({"x": value}) for value in values])) == expected

@@ -33,6 +33,10 @@ TAG_BREAK = "\x1f"  # ASCII's unit separator
 FLOAT32_MAX = float(np.finfo(np.float32).max)
 
 
+def _is_single(type: ColumnType) -> bool:
+    return type.kind == "float" and type.bits == 32
+
+
 def _single(number: float) -> float:
     return float(np.float32(number)) if abs(number) <= FLOAT32_MAX else float(number)
 
@@ -79,17 +83,25 @@ class Column:
 
     def rounded(self, numbers: Sequence[float]) -> list[float]:
         """Numbers at this column's precision, so that 0.7 equals a 0.7 that is stored in 32 bits."""
-        if self.held.kind == "float" and self.held.bits == 32:
+        if _is_single(self.held):
             return list(map(_single, numbers))
         return [float(number) for number in numbers]
+
+    def _comparable(self, numbers: Sequence[float]) -> tuple[Expr, list[float]]:
+        """The column and these numbers, rounded to 32 bits if training or the new rows hold it so."""
+        if _is_single(self.type) and not _is_single(self.held):
+            narrowed = self.plan.let(self.plan.cast(self.plan.cast(self.number, FLOAT32), FLOAT))
+            return narrowed, list(map(_single, numbers))
+        return self.number, self.rounded(numbers)
 
     def at_least(self, value: float) -> Expr:
         if self.held.kind == "integer" and isinstance(value, int) and abs(value) < 2**63:
             return self.values >= value
-        return self.number >= self.rounded([value])[0]
+        number, (point,) = self._comparable([value])
+        return number >= point
 
     def bin(self, edges: Sequence[float]) -> Expr:
-        return self.plan.bin(self.number, self.rounded(edges))
+        return self.plan.bin(*self._comparable(edges))
 
     def code(self, levels: Sequence[Any]) -> Expr:
         """The position of each value among `levels`; null where it is missing or not among them."""
@@ -103,11 +115,8 @@ class Column:
             return self._category_code(levels)
         if self.held.kind in TEXTS or (self.held.kind == "integer" and all(type(v) is int for v in levels)):
             return plan.lookup(self.values, self.held, levels)
-        number = self.number
-        if self.type.kind == "float" and self.type.bits == 32:
-            number = plan.cast(plan.cast(number, FLOAT32), FLOAT)
-            levels = np.float32(levels).tolist()  # type: ignore[arg-type, assignment]
-        positions = {level: position for position, level in enumerate(self.rounded(levels))}
+        number, rounded = self._comparable(levels)
+        positions = {level: position for position, level in enumerate(rounded)}
         code = plan.lookup(number, FLOAT, list(positions))
         return code if len(positions) == len(levels) else plan.take(code, list(positions.values()), CODE)
 
@@ -117,7 +126,7 @@ class Column:
         others: dict[Any, int]
         if self.arrived.kind in ("integer", "float"):
             others = positions_by_number(levels)
-            if self.arrived == FLOAT32:
+            if _is_single(self.arrived):
                 others = {_single(number): position for number, position in others.items()}
             values, type = plan.cast(plan.values(self.name), FLOAT), FLOAT
         else:
