@@ -9,12 +9,14 @@ import pandas as pd
 import polars as pl
 
 from treefeat.frames.frame import Frame
+from treefeat.frames.pandas_columns import any_series
 
 _SPELLINGS = {
     r"\d\d?[-/.]\d\d?[-/.]\d{4}": ("%d %m %Y", "%m %d %Y"),
     r"\d\d?/\d\d?/\d\d": ("%d %m %y", "%m %d %y"),  # with other marks, these are as often versions or codes
     r"\d{4}[-/.]\d\d?[-/.]\d\d?": ("%Y %m %d",),
     r"\d\d?[- ][A-Za-z]{3,9}[- ]\d{4}": ("%d %B %Y",),
+    r"\d\d?-[A-Za-z]{3}-\d\d": ("%d %B %y",),
     r"[A-Za-z]{3,9} \d\d?,? \d{4}": ("%B %d %Y",),
     r"(?:19|20)\d\d[-/]\d\d": ("%Y %m",),
     r"(?:19|20)\d{6}": ("%Y%m%d",),
@@ -38,6 +40,8 @@ def index_dates(frame: Frame) -> dict[str, pd.Index]:
             found[name] = level.to_timestamp()
         elif level.inferred_type in ("datetime64", "date"):
             found[name] = pd.DatetimeIndex(level)
+        elif level.inferred_type == "string" and (days := written_days(any_series(level))) is not None:
+            found[name] = pd.DatetimeIndex(days.to_numpy())
     return found
 
 

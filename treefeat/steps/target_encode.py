@@ -3,14 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from typing import Any, Literal, TypedDict
+from typing import Annotated, Any, Literal, TypedDict
 
 import numpy as np
 
 from treefeat.algorithms.arrays import Floats
 from treefeat.core.data import Data, Offer, TargetSums
 from treefeat.core.limits import check_cells, check_levels
-from treefeat.core.settings import Amount, Count, Name, Several
+from treefeat.core.settings import Amount, Count, Name, rule
 from treefeat.core.step import ColumnStep, Feature, Read
 from treefeat.errors import TreefeatError, quote
 from treefeat.frames.column import Column
@@ -23,6 +23,7 @@ _SMOOTHING_ROWS = (1.0, 1000.0)  # the least and the most that "auto" chooses
 _BATCH = 16  # columns summed together: enough for every core, and few enough to refuse one of ids in good time
 _CELLS_PER_MEAN = 40  # summed, listed and saved, a mean takes the memory of so many numbers in a frame
 
+Folds = Annotated[int, rule("a whole number from 2 to 1,000,000,000", lambda n: type(n) is int and 2 <= n <= 10**9)]
 Encoding = TypedDict(
     "Encoding", {"suffix": str, "class": int | None, "prior": float, "smoothing": float, "means": list[float]}
 )
@@ -38,7 +39,7 @@ class TargetEncode(ColumnStep[Means]):
     supervised = True
 
     smoothing: Amount | Literal["auto"]
-    folds: Several
+    folds: Folds
     exposure: Name | None
     max_levels: Count
     max_cells: Count
