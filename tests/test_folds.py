@@ -76,6 +76,21 @@ def test_series_that_follow_one_another_go_forward():
     assert_forward(walk(1_600_000_000 + np.arange(ROWS), "timestamp")[MIXED], "timestamp")
 
 
+@pytest.mark.parametrize("name", ["time_idx", "date_block_num", "TransactionDT", "step", "week_no", "hour"])
+def test_a_counter_goes_forward_and_may_start_again_with_each_series(name):
+    assert_forward(walk(np.arange(ROWS), name), name)
+    assert split(walk(np.arange(ROWS)[MIXED], name)) == "shuffled"
+    assert split(walk(np.arange(ROWS) % 60, name)) == f"forward in time by {name}"
+
+
+def test_a_date_in_three_columns_goes_forward_in_any_order(make):
+    day = pl.col("t").dt
+    frame = walk(DAYS).with_columns(Year=day.year(), Month=day.month(), Day=day.day()).drop("t")
+    assert_forward(make(frame[MIXED]), "Year-Month-Day")
+    assert_forward(make(frame.drop("Day")[MIXED]), "Year-Month")
+    assert split(make(frame[MIXED].with_columns(Month=pl.col("Month") + 12))) == "shuffled"
+
+
 def test_a_date_that_a_step_reads_or_parses_counts(make):
     source = walk(spelled("%d|%m|%Y"))[MIXED]
     assert_forward(make(source).tf.periodic("t", format="%d|%m|%Y"))
@@ -153,6 +168,14 @@ def test_noise_that_is_there_twice_scores_at_chance(make, width):
     )
     assert score(report, "raw") == pytest.approx(0.5, abs=0.06)
     assert columns(report)["split"][0] == "shuffled, stratified, copies kept together"
+
+
+@pytest.mark.parametrize("dtype", [pl.Int64, pl.String])
+def test_copies_with_ids_of_their_own_share_a_fold(make, dtype):
+    rng = np.random.default_rng(0)
+    once = pl.DataFrame(rng.normal(size=(500, 3))).with_columns(y=rng.integers(0, 2, 500))
+    twice = pl.concat([once, once]).with_row_index("id").cast({"id": dtype})
+    assert score(make(twice).tf.evaluate("y", model=DecisionTreeClassifier()), "raw") == pytest.approx(0.5, abs=0.06)
 
 
 def test_natural_copies_are_left_to_chance():

@@ -17,20 +17,27 @@ def find_copies(columns: Iterable[Floats], y: Floats) -> Indices | None:
     """For each row, the first that it is a copy of. None if there are no copies, or if they are natural.
 
     They are natural where the columns have so few values that rows would meet by chance, or where equal rows mostly
-    differ in their target. New rows will then repeat old ones too.
+    differ in their target. New rows will then repeat old ones too. Rows that agree in a measurement are copies
+    even if each has an id of its own.
 
     >>> find_copies([np.array([0.31, 0.72, 0.31, 0.55])], np.array([1.0, 0.0, 1.0, 0.0])).tolist()
     [0, 1, 0, 3]
     """
     n = len(y)
-    rows, chance, measured = np.zeros(n, np.intp), 1.0, False
+    rows, chance = np.zeros(n, np.intp), 1.0
+    measured = has_ids = False
     for column in columns:
         values, codes, counts = np.unique(column, return_inverse=True, return_counts=True)
+        if len(values) == n and (np.floor(values) == values).all():
+            has_ids = True
+            continue
         rows = _joined(rows, codes)
         if rows.max() + 1 == n:
             return None
         chance *= ((counts / n) ** 2).sum()
         measured = measured or _is_measured(values, n)
+    if has_ids and not measured:
+        return None
     outcomes, codes = np.unique(y, return_inverse=True)
     with_target = _joined(rows, codes)
     if _is_measured(outcomes, n):

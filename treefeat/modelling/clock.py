@@ -23,7 +23,11 @@ _FEWEST_CHANGES = 50  # for chance not to reach that share
 _EPOCH_SECONDS = (6.3e8, 4.1e9)  # from 1990 to 2100
 _YEARS = (1800, 2200)
 _STAMP_NAME = re.compile(r"(^|[^a-z])(date|datetime|dt|time|timestamp|ts|epoch|day)($|[^a-z])|_at$")
-_COUNTER_NAME = re.compile(r"(^|[^a-z])(date|time|timestamp|day|week|month|quarter|year|period)(_?(id|index|num))?$")
+_COUNTER_NAME = re.compile(
+    r"(?:^|[^a-z])(time_?idx|date|datetime|dt|time|timestamp|ts|timestep|step|period|hour|day|week|month|quarter|year)"
+    r"(?:_?(?:block|id|idx|index|no|nr|num|number))*$"
+)
+_CYCLES = {"hour": 24, "day": 366, "week": 53, "month": 12, "quarter": 4, "time": 2400}  # as parts of a calendar
 
 
 class Clock(NamedTuple):
@@ -58,15 +62,13 @@ def named_clock(sample: Sample, name: str, index: Mapping[str, Clock]) -> Clock:
 
 def find_clock(sample: Sample, index: Mapping[str, Clock]) -> Clock | None:
     """The date that the rows are sorted by, else a number that looks like time and sorts them, else the only date."""
-    dates, numbers = [], []
-    for clock in (*index.values(), *_columns(sample)):
-        if clock.type.kind in DATES:
-            dates.append(clock)
-        elif _looks_like_time(clock):
-            numbers.append(clock)
-    dates, numbers = _finest_first(dates), _finest_first(numbers)
+    columns = [*index.values(), *_columns(sample)]
+    spelled = _spelled_out(columns)
+    dates = _finest_first([each for each in columns if each.type.kind in DATES])
+    numbers = _finest_first([each for each in columns if each.type.kind not in DATES and _looks_like_time(each)])
+    candidates = [*dates, *_finest_first([*numbers, *spelled])]
     for in_order in (_is_sorted, _is_sorted_in_runs):
-        if found := next((clock for clock in (*dates, *numbers) if in_order(clock.times)), None):
+        if found := next((clock for clock in candidates if in_order(clock.times)), None):
             return found
     dates = dates or [each for each in numbers if _is_stamp(each.times) and _STAMP_NAME.search(spaced(each.name))]
     if any(not _follows(other, dates[0]) for other in dates[1:]):
@@ -74,7 +76,20 @@ def find_clock(sample: Sample, index: Mapping[str, Clock]) -> Clock | None:
             f"the frame has several dates ({listing(quote(each.name) for each in dates)}) and is sorted by none of "
             "them. Pass time= with the one that says when a row happened, or time=False to shuffle the rows."
         )
-    return dates[0] if dates else None
+    return next(iter(dates or spelled), None)
+
+
+def _spelled_out(columns: Sequence[Clock]) -> list[Clock]:
+    """The date in columns that are called year and month, and perhaps day, if there is one."""
+    named = {each.name.lower(): each for each in columns}
+    if "year" not in named or "month" not in named:
+        return []
+    year, month = named["year"].times, named["month"].times
+    valid = (year >= _YEARS[0]) & (year <= _YEARS[1]) & np.isin(month, range(1, 13))
+    months = np.where(valid, (year - 1970) * 12 + month - 1, 0).astype(np.int64).astype("datetime64[M]")
+    days = months.astype("datetime64[D]").astype(float) + (named["day"].times - 1 if "day" in named else 0)
+    name = "-".join(named[part].name for part in ("year", "month", "day") if part in named)
+    return _finest_first([Clock(name, np.where(valid, days * DAY, np.nan), ColumnType("date"))])
 
 
 def _columns(sample: Sample) -> Iterator[Clock]:
@@ -129,13 +144,14 @@ def spaced(name: str) -> str:
 
 
 def _looks_like_time(clock: Clock) -> bool:
-    """A counter such as `month` must never start again, since one that does is a part of the calendar."""
+    """A counter such as `month` may start again with each series, unless it could be a part of the calendar."""
     times = _known(clock.times)
     if not len(times):
         return False
     if _is_stamp(times) or (_YEARS[0] <= times.min() and times.max() <= _YEARS[1]):
         return True
-    return bool(_COUNTER_NAME.search(spaced(clock.name))) and _is_sorted(times)
+    counter = _COUNTER_NAME.search(spaced(clock.name))
+    return counter is not None and (times.max() > _CYCLES.get(counter[1], 0) or _is_sorted(times))
 
 
 def _is_stamp(numbers: Floats) -> bool:
