@@ -31,11 +31,11 @@ def fit_beside(
     outside: dict[str, Any] = {}
     context = Context(names_only=names_only)
     if y is not None and (named or any(step.wants_target() and step.target is None for step in steps)):
-        if len(named) > 1:
+        if len({_first_name(steps, name) for name in named}) > 1:
             raise TreefeatError(f"y cannot stand for {listing(map(quote, named))} at once. Use one name.")
-        (target,) = named or distinct([label or "y"], frame.names)
-        outside[target] = _per_row("y", y, frame)
-        context = replace(context, roles=Roles(target=target))
+        named = named or list(distinct([label or "y"], frame.names))
+        outside = dict.fromkeys(named, _per_row("y", y, frame))
+        context = replace(context, roles=Roles(target=named[0]))
     if weights is not None:
         (weight,) = distinct(["sample_weight"], frame.names)
         outside[weight] = _per_row("sample_weight", weights, frame)
@@ -51,6 +51,13 @@ def fit_beside(
             closed, frame = fit_steps(closing, frame)
             fitted += closed
     return fitted, frame
+
+
+def _first_name(steps: Sequence[Step], name: str) -> str:
+    """What a column was called before the steps renamed it."""
+    for step in reversed(steps):
+        name = next((old for old, new in step.renames().items() if new == name), name)
+    return name
 
 
 def _lagged(steps: Sequence[Step], frame: Frame, label: str | None) -> list[str]:
