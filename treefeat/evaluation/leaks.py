@@ -9,6 +9,8 @@ import numpy as np
 import pandas as pd
 import polars as pl
 
+from treefeat.algorithms.arrays import Floats
+from treefeat.algorithms.giveaways import is_group_statistic, origin
 from treefeat.chain.events import Ready, Rows
 from treefeat.chain.history import History
 from treefeat.core.data import Context
@@ -23,10 +25,11 @@ from treefeat.evaluation.row_choice import Candidate, chosen_by
 from treefeat.frames.frame import EagerFrame
 from treefeat.frames.function_trials import same_values
 from treefeat.frames.pandas_frame import PandasFrame
-from treefeat.frames.types import USABLE
+from treefeat.frames.types import NUMBERS, USABLE
 from treefeat.steps.pipe import Pipe
 
-_FEWEST_RANKS = 12  # fewer values could share their order by chance
+_MOST_CLASSES = 10
+_TABLE = "a table of its statistics"  # in the place of a method's name
 
 
 def check_leaks(
@@ -48,8 +51,8 @@ def check_leaks(
                 for name in fitted.removed:
                     visible.pop(name, None)
             if every_step:
-                walk.lineage.check([name for name in visible if name not in hidden])
-    walk.lineage.check([name for name in visible if name not in hidden])
+                walk.check([name for name in visible if name not in hidden])
+    walk.check([name for name in visible if name not in hidden])
 
 
 def _check_marks(steps: Sequence[FittedStep], inputs: Sequence[str], target: str, hidden: Collection[str]) -> None:
@@ -74,7 +77,8 @@ class _Walk:
         self.teacher: str | None = None  # the first method that learned from a target, or read it
         self.positions = np.arange(self.trail.source.height)
         events = history.settled
-        tried = any(isinstance(each, Ready) or isinstance(getattr(each, "step", None), Pipe) for each in events)
+        self.awaited = {name for each in events if isinstance(each, Ready) for name in each.names}
+        tried = any(isinstance(each, Ready) for each in events) or any(map(_is_opaque, flatten(history.steps)))
         may_know = tried or any(each.target or target in each.inputs for each in flatten(history.steps))
         self.left = sum(isinstance(each, Rows) for each in events) if may_know else 0  # choices of rows still to judge
         self.frame = self.trail.inputs(self.positions) if tried or self.left else None
@@ -82,6 +86,16 @@ class _Walk:
         if self.frame:
             self.y = self.frame.series(target)
             self._note(self.frame, [name for name in self.frame.names if name != target])
+
+    def check(self, features: Sequence[str]) -> None:
+        for name in features:
+            if self.lineage.tainted.get(name) == _TABLE:
+                raise TreefeatError(
+                    f"column {quote(name)} comes from a table of the statistics of {quote(self.lineage.target)} in "
+                    "these very rows, so it holds the held-out answers. Use target_encode, which learns them again in "
+                    "each fold, or exclude the column."
+                )
+        self.lineage.check(features)
 
     def _note(self, frame: EagerFrame, names: Collection[str]) -> None:
         known = self.lineage.learned | self.lineage.tainted
@@ -96,6 +110,8 @@ class _Walk:
         if (before := self.frame) is not None:
             self.frame = after = Replay([fitted])(before).collect()
             changed = self._try(fitted, before, after) if isinstance(fitted.step, Pipe) else []
+            if _is_opaque(fitted):
+                self._find_statistics(after, changed or fitted.outputs)
             self._note(after, {*fitted.outputs, *changed} - {self.lineage.target})
             if self.left and fitted.target and type(fitted.step).training_features is not Step.training_features:
                 context = Context(self.hidden, target=fitted.target, quiet=True)  # the user saw out-of-fold values
@@ -103,6 +119,16 @@ class _Walk:
         if fitted.target or self.lineage.tainted:
             self.teacher = self.teacher or fitted.step.verb
         self.done.append(fitted)
+
+    def _find_statistics(self, frame: EagerFrame, names: Collection[str]) -> None:
+        """A table of the target's means may be joined, or hidden in a function, and is then the same in each fold."""
+        lineage = self.lineage
+        for name in names:
+            known = name in (lineage.target, *lineage.tainted, *lineage.learned)
+            if not known and name in frame and frame.type(name).kind in NUMBERS:
+                values = _numbers(frame.series(name))
+                if any(is_group_statistic(values, each) for each in _readings(self.y)):
+                    lineage.tainted[name] = _TABLE
 
     def _check_gaps(self, step: TableStep) -> None:
         """The gap of `roles` reaches only the target itself, since a step cannot tell what a function read."""
@@ -139,7 +165,6 @@ class _Walk:
                 "learned, and cannot be made again in each fold. Add them before that step, or compute them from "
                 "each row with an expression or a function."
             )
-        features = [name for name in event.names if name != target and name not in self.hidden]
         if event.function is not None and target in frame and target not in event.names:
             given = frame.select([name for name in frame.names if name not in event.names]).collect()
             with suppress(Exception):  # it may hold values for other rows than these
@@ -148,11 +173,20 @@ class _Walk:
                 )
                 steady = set(event.names) - set(_differing(first, again))
                 self.lineage.tainted |= {name: FUNCTION for name in _differing(first, shuffled) if name in steady}
-        for name in features:
-            if _is_mean_of(frame.series(name), self.y):
-                self.lineage.tainted[name] = event.call
-            elif _is_rescaling_of(frame.series(name), self.y):
-                self.lineage.tainted[name] = FUNCTION
+        self._judge_values(event, frame)
+
+    def _judge_values(self, event: Ready, frame: EagerFrame) -> None:
+        """Find the ready columns that were computed from the target, and perhaps from those that came before."""
+        tainted = self.lineage.tainted
+        usable = [name for name in frame.names if frame.type(name).kind in USABLE and name != self.lineage.target]
+        earlier = [name for name in usable if name not in self.awaited and name not in tainted]
+        self.awaited -= set(event.names)
+        # An excluded column may be the target in another form, and must not vouch for what resembles it.
+        earlier = [name for name in earlier if name not in self.hidden or not _origin(frame.series(name), self.y, [])]
+        others = [_numbers(frame.series(name)) for name in earlier]
+        for name in event.names:
+            if name in usable and name not in self.hidden and (found := _origin(frame.series(name), self.y, others)):
+                tainted[name] = event.call if found == "group" else FUNCTION
 
     def rows(self, event: Rows) -> None:
         before, self.positions = self.positions, self.trail.after[event]
@@ -168,6 +202,12 @@ class _Walk:
         kept, self.left = places[self.positions], max(self.left - 1, 0)
         self.frame, self.y = self.frame.rows(kept), self.y.gather(kept)
         self.candidates = [each._replace(values=each.values.gather(kept)) for each in self.candidates if self.left]
+
+
+def _is_opaque(fitted: FittedStep) -> bool:
+    """Whether its values come from the user's code, or from a table that is not read by time."""
+    scope = fitted.step.scope()
+    return isinstance(fitted.step, Pipe) or (isinstance(fitted.step, TableStep) and not (scope and scope.time))
 
 
 def _differing(before: EagerFrame, after: EagerFrame) -> list[str]:
@@ -191,21 +231,24 @@ def _is_index(frame: EagerFrame, name: str) -> bool:
     return any(index.get_level_values(level).equals(values) for level in range(index.nlevels))
 
 
-def _is_mean_of(x: pl.Series, y: pl.Series) -> bool:
-    """Whether each value of `x` is the mean of the target where it occurs: a copy, or the means of some groups."""
-    if x.drop_nulls().n_unique() < 2 or not all(each.dtype.is_numeric() or each.dtype == pl.Boolean for each in (x, y)):
-        return x.n_unique() > 1 and x.equals(y)
-    pairs = pl.DataFrame({"x": x.cast(pl.Float64), "y": y.cast(pl.Float64)}).drop_nulls().drop_nans()
-    means = pairs.group_by("x").agg(pl.col("y").mean())
-    return means.height > 1 and bool(np.allclose(means["x"], means["y"], rtol=1e-6, atol=0))
+def _numbers(values: pl.Series) -> Floats:
+    """Levels go by their order, and dates by their time."""
+    if values.dtype in (pl.String, pl.Categorical):
+        values = values.cast(pl.String).rank("dense") - 1
+    return values.to_physical().cast(pl.Float64).to_numpy()
 
 
-def _is_rescaling_of(x: pl.Series, y: pl.Series) -> bool:
-    """Whether `x` orders the rows exactly as the target does, or in reverse, as its logarithm would."""
-    if not (x.dtype.is_numeric() and y.dtype.is_numeric()):
-        return False
-    pairs = pl.DataFrame({"x": x.cast(pl.Float64), "y": y.cast(pl.Float64)}).drop_nulls().drop_nans()
-    ranks = pairs["y"].rank("dense")
-    return ranks.n_unique() >= _FEWEST_RANKS and any(
-        pairs["x"].rank("dense", descending=down).equals(ranks) for down in (False, True)
-    )
+def _readings(y: pl.Series) -> list[Floats]:
+    """The target as numbers, and each of its classes against the rest."""
+    target = _numbers(y)
+    classes = np.unique(target[np.isfinite(target)])
+    if len(classes) > _MOST_CLASSES:
+        return [target]
+    return [target, *(np.where(np.isnan(target), np.nan, target == each) for each in classes)]
+
+
+def _origin(x: pl.Series, y: pl.Series, others: Sequence[Floats]) -> str | None:
+    values, targets = _numbers(x), _readings(y)
+    if x.dtype in (pl.String, pl.Categorical) and x.n_unique() <= _MOST_CLASSES:  # perhaps the names of bins
+        values = pd.Series(targets[0]).groupby(values).mean().rank().reindex(values).to_numpy()
+    return next(filter(None, (origin(values, each, others) for each in targets)), None)
