@@ -11,7 +11,9 @@ import pytest
 import treefeat
 from tests.frames import as_kind, assert_same, names
 from treefeat import Recipe, TreefeatError
+from treefeat.algorithms.arrays import Fold
 from treefeat.algorithms.suggestions.keys import series_key, whole_histories
+from treefeat.algorithms.suggestions.trials import Problem, Trials, Values
 from treefeat.steps.suggest.calls import Call, merged
 from treefeat.steps.suggest.workshop import Workshop
 
@@ -144,6 +146,43 @@ def test_tables_give_columns_and_statistics_of_earlier_rows(kind, tmp_path):
         frame
     )
     assert summed["orders_amount_sum"].to_list() == pytest.approx(sums)
+
+
+def test_the_text_of_a_table_is_scored():
+    rng = np.random.default_rng(0)
+    words = rng.integers(0, 40, (600, 4))
+    items = pl.DataFrame({"item": np.arange(600), "title": [" ".join(f"w{each}" for each in row) for row in words]})
+    frame = pl.DataFrame({"item": np.arange(600), "y": rng.normal(size=40)[words].sum(axis=1)})
+    result = frame.tf.suggest("y", tables={"items": {"table": items, "on": "item"}}, top=1)
+    assert np.corrcoef(result["items_title_score_from_y"], frame["y"])[0, 1] > 0.8
+    assert "items_title" not in result.columns
+    assert "items_title_score_from_y" in result.tf.recipe().transform(frame.drop("y")).columns
+
+
+def test_a_table_is_counted_by_the_levels_of_a_large_category():
+    rng = np.random.default_rng(0)
+    patient, code = rng.integers(0, 600, 6000), rng.integers(0, 40, 6000)
+    visits = pl.DataFrame({"patient": patient, "code": [f"c{each}" for each in code]})
+    counts = np.bincount(patient[code == 7], minlength=600)
+    frame = pl.DataFrame({"patient": np.arange(600), "y": counts + 0.2 * rng.normal(size=600)})
+    result = frame.tf.suggest("y", tables={"visits": {"table": visits, "on": "patient"}}, top=1)
+    assert result["visits_count_c7"].to_list() == counts.tolist()
+
+
+def test_a_comparison_uses_every_fold_that_is_already_fitted():
+    """The first fold favours the old feature, and the other two favour the new one by more."""
+    y = np.random.default_rng(0).normal(size=900)
+    rows = np.arange(900)
+    folds = [Fold(rows[:300], test) for test in np.split(rows[300:], 3)]
+    columns = {"old": np.where(rows < 500, y, 0), "new": np.where((rows < 300) | (rows >= 500), y, 0)}
+    trials = Trials(
+        Problem(y, np.ones(900), 0, folds, rows, forward=True),
+        lambda name, fold: Values(columns[name][np.concatenate(folds[fold])].astype(np.float32), False),
+    )
+    old, new = (("old",),), (("new",),)
+    assert trials.compare(old, new).share < 0
+    assert trials.loss(new) < trials.loss(old)
+    assert trials.compare(old, new).share > 0
 
 
 def test_a_table_does_not_hand_over_the_target():

@@ -88,9 +88,14 @@ class Trials:
             after.append(self._fit(new, fold).loss)
             gain = self._gain(before, after)
             hopeless = gain.z < (1.5 * fold - 2 if self.problem.forward else min(0.5 * fold - 1.5, 0.5))
-            if hopeless or (fold >= FOLDS - 1 and gain.z > 3):
+            next_is_free = (old, fold + 1) in self._fits and (new, fold + 1) in self._fits
+            if (hopeless and not next_is_free) or (fold >= FOLDS - 1 and gain.z > 3):
                 break
         return gain
+
+    def loss(self, features: Features) -> float:
+        """Over all the held-out rows, where `compare` may stop short."""
+        return sum(fit.loss.sum() for fit in self._first_fits(features))
 
     def signal(self, features: Features) -> Gain:
         """The gain over predicting a constant."""
@@ -100,7 +105,7 @@ class Trials:
     def worth(self, features: Features) -> dict[Candidate, float]:
         """The share by which each feature's contributions lower the held-out loss."""
         fits = self._first_fits(features)
-        total = sum(fit.loss.sum() for fit in fits) or 1
+        total = self.loss(features) or 1
         return dict(zip(features, np.sum([fit.worth for fit in fits], axis=0) / total, strict=True))
 
     def usage(self, features: Features) -> dict[Candidate, float]:

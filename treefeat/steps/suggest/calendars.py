@@ -90,7 +90,14 @@ def raw_dates(selection: Selection) -> None:
     if not clock or (date := (clock.name,)) not in selection.features:
         return
     may_trend = clock.type.kind not in DATES or span(clock.times) > 365 * DAY  # within a year, it may be the season
-    if not selection.distrust([date], may_trend=may_trend) and (
-        shifts := selection.learn("breakpoint", column=clock.name, at="auto")
-    ):
+    if selection.distrust([date], may_trend=may_trend, has_past=_reads_own_past(selection)):
+        return
+    if shifts := selection.learn("breakpoint", column=clock.name, at="auto"):
         selection.attempt(shifts, [date], z=2)
+
+
+def _reads_own_past(selection: Selection) -> bool:
+    """Whether a feature is made from earlier targets."""
+    workshop = selection.workshop
+    made = [each[0] for each in selection.features if workshop.verb(each) in ("rolling", "lag", "cross")]
+    return workshop.target.name in workshop.sources(made)

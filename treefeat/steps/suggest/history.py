@@ -40,7 +40,9 @@ class History:
         selection, entities = self.selection, self._entities()
         keys = [[name] for name in entities if [name] != self.series]
         pool = [] if self.series is None else self._of_series(self.series) + self._seasons(self.series)
-        for key in keys + [[]] * (self.series != []):
+        if self.series != []:
+            keys.append([])  # all the rows together
+        for key in keys:
             pool += self._of_entity(key) if self.series is None else self._means(key, _MOMENTS[:3])
         for key in self._finer_keys(entities):
             pool += self._smoothed(key, _MOMENTS[1:2]) + self._overall(key)
@@ -158,7 +160,8 @@ class History:
     def _overall(self, key: list[str]) -> list[Candidate]:
         """The mean of all the past, or each class's share of it."""
         pool = self._smoothed(key, ["all"]) if self._is_number else []
-        if 2 * self._is_number < self.target.n_classes <= MOST_CLASSES:
+        fewest = 3 if self._is_number else 1  # the mean of two classes is already a share
+        if fewest <= self.target.n_classes <= MOST_CLASSES:
             for total in self._rolling(None, key, ["all"], ["count"]):
                 for count in self._rolling(None, key, ["all"], ["count"], per=self.target.name):
                     pool += self.selection.workshop.cross("div", count, total)

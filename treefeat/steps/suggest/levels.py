@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from itertools import combinations
 
 from treefeat.algorithms.suggestions.keys import says_more, without_synonyms
 from treefeat.algorithms.suggestions.trials import Candidate
 from treefeat.algorithms.texts import are_prose, separator_of
 from treefeat.frames.types import TEXTS, USABLE
+from treefeat.steps.suggest.rows import Columns
 from treefeat.steps.suggest.selection import MANY_LEVELS, NEEDLESS, Selection
 
 _FEWEST_WORDS = 1.5  # on average: levels that share words can learn from each other
@@ -37,17 +39,21 @@ def lost_levels(selection: Selection) -> None:
     selection.reconsider([each for each in dropped if each[0] in selection.categories()])
 
 
+def prose(columns: Columns, among: Sequence[str]) -> list[str]:
+    """The columns whose words are worth scoring."""
+    texts = [name for name in columns.of_kind(TEXTS, among) if columns.distinct(name) >= _FEWEST_TEXTS]
+    texts = [name for name in texts if are_prose(columns.levels(name), _FEWEST_WORDS)]
+    return sorted(texts, key=lambda name: -columns.distinct(name))[:_MOST_TEXTS]
+
+
 def words(selection: Selection) -> None:
     columns = selection.columns
-    texts = [name for name in columns.of_kind(TEXTS, selection.names) if columns.distinct(name) >= _FEWEST_TEXTS]
-    texts = [name for name in texts if are_prose(columns.levels(name), _FEWEST_WORDS)]
-    texts = sorted(texts, key=lambda name: -columns.distinct(name))[:_MOST_TEXTS]
+    texts = prose(columns, selection.names)
     pool = selection.learn("text", columns=texts) or selection.workshop.make("text", columns=texts)
     _add_or_replace(selection, selection.shortlist(pool, selection.top // 2 + 1), texts)
     read = selection.workshop.sources(each[0] for each in pool if each in selection.features)
-    selection.simplify(
-        [(name,) for name in texts if name in read and not columns.recur(name)], NEEDLESS
-    )  # no model can use them
+    unique = [(name,) for name in texts if name in read and not columns.recur(name)]  # no model can use them
+    selection.simplify(unique, NEEDLESS)
 
 
 def tags(selection: Selection) -> None:

@@ -116,12 +116,15 @@ class Selection:
     def inform(self, add: Sequence[Candidate], looked_at: int = 0) -> bool:
         """Add what no column says yet: a past, or another table. That seldom hurts, so it needs less evidence.
 
-        Trees that memorize ids have no use for it, so it is also tried in their place.
+        Trees that memorize ids have no use for it, so it is also tried in their place. Every fold has a say in that,
+        since ids fail where new ones turn up, which may be in just one.
         """
+        if not add:
+            return False
         ids = [each for each in (*self.features, *add) if self.has_many_levels(each)]
         options = [self._changed(add, ()), self._changed([each for each in add if each not in ids], ids)]
-        best = max(filter(None, options), key=lambda new: self.trials.compare(self.features, new).share)
-        return bool(add) and self._judge(best, _HINT, _HINT, looked_at)
+        best = min(filter(None, options), key=self.trials.loss)
+        return self._judge(best, _HINT, _HINT, looked_at)
 
     def _judge(self, new: Features, z: float, most: float, looked_at: int) -> bool:
         if not new or new == self.features:
@@ -143,13 +146,19 @@ class Selection:
         kept = gain.share >= -tolerance
         return self._decide(new, gain, kept, "they are not needed" if kept else "the loss rose")
 
-    def distrust(self, drop: Collection[Candidate], *, may_trend: bool) -> bool:
-        """Remove a clock unless it clearly helps, or the target has a trend that the model would miss without it."""
+    def distrust(self, drop: Collection[Candidate], *, may_trend: bool, has_past: bool) -> bool:
+        """Remove a clock unless it helps, or the target has a trend that the model would miss without it.
+
+        The target's own past carries a trend forward. Beside it, a clock only bets that the latest rise or fall will
+        go on for ever, so it must help clearly.
+        """
         new = self._changed((), drop)
-        if not new or new == self.features or (may_trend and self.trials.lags_behind(new)):
+        if not new or new == self.features:
+            return False
+        if may_trend and not has_past and self.trials.lags_behind(new):
             return self.expect(drop=drop)
         gain = self.trials.compare(self.features, new)
-        kept = gain.z > -_HINT
+        kept = gain.z > -(_CLEAR if has_past else _HINT)
         return self._decide(new, gain, kept, "it brings no clear gain" if kept else "the loss rose")
 
     def reconsider(self, dropped: Sequence[Candidate]) -> None:
@@ -225,5 +234,6 @@ def _first(candidates: Sequence[Candidate], columns: int) -> list[Candidate]:
     """In order, those that fit into so many columns."""
     chosen: list[Candidate] = []
     for each in candidates:
-        chosen += [each] * (_width(chosen) + len(each) <= columns)
+        if _width(chosen) + len(each) <= columns:
+            chosen.append(each)
     return chosen

@@ -21,6 +21,7 @@ from treefeat.frames.types import DATES, NUMBERS, TEXTS, USABLE
 from treefeat.modelling.folds import Gap
 from treefeat.steps.join import Join
 from treefeat.steps.suggest.calendars import durations, span
+from treefeat.steps.suggest.levels import prose
 from treefeat.steps.suggest.rows import Columns
 from treefeat.steps.suggest.selection import MANY_LEVELS, Selection
 
@@ -28,6 +29,7 @@ _ARGUMENTS = ("table", "on", "time", "columns", "gap", "complete")
 _MOST_LEVELS = 20  # of a column whose levels get statistics of their own
 _MOST_JOINED_LEVELS = 100
 _MOST_SPLITS = 3  # such columns in one table
+_MOST_ENCODED = 5
 _MOST_NUMBERS = 60
 _FEW_NUMBERS = 3  # a table with no more is long: a category says what each number measures
 _MOST_DEEPENED = 8
@@ -92,17 +94,25 @@ class SideTable:
         """Whether statistics of a key's whole past would say little but when the row is, as with a few stations."""
         return self.join.times is not None and count_distinct(*self._key) < MANY_LEVELS
 
+    @property
+    def _has_a_row_per_key(self) -> bool:
+        return count_distinct(*self._key) == self.columns.frame.height
+
     def broadly(self) -> list[Candidate]:
         """A few features of every column."""
         columns, timed = self.columns, self.join.times is not None
         if not columns.frame.height:
             return []
-        unique, pool = count_distinct(*self._key) == columns.frame.height, [] if self._is_clock else [*self._counts]
+        unique = self._has_a_row_per_key
+        pool = [] if self._is_clock else [*self._counts]
         if timed or unique:
             levels = [n for n in columns.of_kind(TEXTS, self._names) if columns.distinct(n) <= _MOST_JOINED_LEVELS]
             pool += self._call("join", [*self._numbers, *levels]) + self._ages()
+        if unique and not timed:
+            pool += self._scores()
         if timed:
-            pool += self._call("join", None, stats=["since_last", *["since_first"] * (not self._is_clock)])
+            since = ["since_last"] if self._is_clock else ["since_last", "since_first"]
+            pool += self._call("join", None, stats=since)
             pool += self._call("rolling", None, windows=self._durations(), stats=["count"])
         if unique:
             return pool
@@ -111,7 +121,7 @@ class SideTable:
             return pool + self._call("rolling", self._numbers, windows=self._durations()[:2], stats=["mean"])
         pool += self._call("join", self._numbers, stats=["mean", "sum"]) + self._call("join", ids, stats=["n_unique"])
         for per in self._splits:
-            pool += self._call("join", None, stats=["count", *["since_last"] * timed], per=per)
+            pool += self._call("join", None, stats=["count", "since_last"] if timed else ["count"], per=per)
         if len(self._numbers) <= _FEW_NUMBERS:
             pool += self.deeply(self._numbers)
         return pool
@@ -119,7 +129,7 @@ class SideTable:
     def deeply(self, names: Sequence[str]) -> list[Candidate]:
         """More statistics and windows, of a few columns."""
         names = [name for name in self._numbers if name in names]
-        if count_distinct(*self._key) == self.columns.frame.height:
+        if self._has_a_row_per_key:
             return []
         pool = [] if self._is_clock else self._call("join", names, stats=["min", "max", "std"])
         if self.join.times:
@@ -129,6 +139,23 @@ class SideTable:
             pool += [] if self._is_clock else self._call("join", names, stats=["mean", "min", "max"], per=per)
             pool += self._call("rolling", names, windows=[1], stats=["mean"], per=per) if self.join.times else []
         return pool
+
+    def level_counts(self) -> list[Candidate]:
+        """The key's rows in each level of the categories that are too large to split the numbers by."""
+        columns = self.columns
+        if self._is_clock or self._has_a_row_per_key:
+            return []
+        texts = columns.of_kind(TEXTS, self._names)
+        large = [name for name in texts if _MOST_LEVELS < columns.distinct(name) <= _MOST_JOINED_LEVELS]
+        return [each for per in large[:_MOST_SPLITS] for each in self._call("join", None, stats=["count"], per=per)]
+
+    def _scores(self) -> list[Candidate]:
+        """What the target says of the table's texts and large categories, of which trees can make little."""
+        columns, learn = self.columns, self.selection.learn
+        names = [name for name in columns.of_kind(TEXTS, self._names) if columns.distinct(name) > _MOST_JOINED_LEVELS]
+        texts = [name for (name,) in self._call("join", prose(columns, self._names))]
+        ids = [name for (name,) in self._call("join", [name for name in names if columns.recur(name)][:_MOST_ENCODED])]
+        return learn("text", columns=texts) + learn("target_encode", columns=ids)
 
     def _ages(self) -> list[Candidate]:
         """The table's dates, and the days from each to the row's own time."""
@@ -207,3 +234,4 @@ def side_tables(selection: Selection, tables: Sequence[SideTable]) -> None:
     best = selection.shortlist([*best, *deeper], _MOST_COLUMNS)
     if not selection.inform(best, len({*pool, *deeper})):
         selection.inform(best[: _MOST_COLUMNS // 4])  # a few good ones may be lost among the others
+    selection.offer([each for table in tables for each in table.level_counts()], _MOST_COLUMNS // 2)

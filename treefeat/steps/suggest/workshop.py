@@ -148,9 +148,8 @@ class Workshop:
                 made: Mapping[str, pl.Series] = self._run(batch, fold).native.to_dict()
             except TreefeatError:
                 made = {}
-            none = pl.repeat(
-                None, len(self._positions[fold]), dtype=pl.Float64, eager=True
-            )  # as for a tag that it lacks
+            # A fold may not make every column, as for a tag that it lacks.
+            none = pl.repeat(None, len(self._positions[fold]), dtype=pl.Float64, eager=True)
             self._learned |= {(n, fold): made.get(n, none) for n, each in self.origins.items() if each.batch is batch}
         return self._learned[name, fold]
 
