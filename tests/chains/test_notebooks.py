@@ -252,3 +252,28 @@ def test_the_gap_of_evaluate_also_holds_for_a_transformed_target():
     features = with_exp_of_target(features, "grown").tf.lag("grown").tf.drop("grown")
     with pytest.raises(TreefeatError, match="Pass gap=5 to lag"):
         features.tf.evaluate(model=Ridge(), cv=2, gap=5)
+
+
+@pytest.mark.parametrize("kind", ["pandas", "polars"])
+@pytest.mark.parametrize(("trained", "served", "text"), [(30.0, 30, "30.0"), (30, 30.0, "30")])
+def test_a_number_is_spelled_as_in_training_however_it_arrives(kind, trained, served, text):
+    frame = as_kind(kind, pl.DataFrame({"zip": [trained, trained + 1], "x": [1.0, 2]})).tf.breakpoint("x", 1)
+    cast = frame.astype({"zip": str}) if kind == "pandas" else frame.cast({"zip": pl.String})
+    spell = pl.col("zip").cast(pl.String)
+    made = frame.assign(zip=lambda f: f["zip"].astype(str)) if kind == "pandas" else frame.with_columns(spell)
+    for chain in (cast, made):
+        assert chain.tf.recipe().transform({"zip": served, "x": 1.0})["zip"] == text
+    with_gap = as_kind(kind, pl.DataFrame({"zip": [served, None], "x": [1.0, 2]}))
+    assert columns(cast.tf.recipe().transform(with_gap))["zip"][0] == text
+
+
+@pytest.mark.parametrize("kind", ["pandas", "polars"])
+def test_a_function_takes_a_row_that_holds_only_none(kind):
+    source = pl.DataFrame({"x": [1.0, 2], "n": [1, 2], "k": ["a", "b"], "d": pl.Series([0, 1]).cast(pl.Datetime)})
+    frame = as_kind(kind, source).tf.breakpoint("x", 1)
+    if kind == "pandas":
+        chain = frame.assign(a=lambda f: np.log(f.x) + np.log(f.n), b=lambda f: f.k.str.len(), c=lambda f: f.d.dt.day)
+    else:
+        chain = frame.with_columns(a=X.log() + pl.col("n").log(), b=pl.col("k").str.len_chars(), c=pl.col("d").dt.day())
+    served = chain.tf.recipe().transform(dict.fromkeys(source.columns))
+    assert all(pd.isna(served[name]) for name in "abc")

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Mapping, Sequence
 from contextvars import ContextVar
 from typing import Any
 
@@ -31,6 +31,7 @@ ROW_BY_ROW = (
 _JOINS = re.compile(r"^\s*(\w+)[\w ]* JOIN", re.M)
 _KEEP_ROWS = "It must keep the rows and their order: filter and sort outside the function."
 _MOVES_ROWS = f"the function filters, sorts or groups the rows. {_KEEP_ROWS}"
+_DTYPES = {"float": pl.Float64, "integer": pl.Int64, "text": pl.String, "date": pl.Date, "datetime": pl.Datetime}
 _INSIDE = ContextVar("inside a user's function of a frame", default=False)
 
 
@@ -91,6 +92,46 @@ def datetime_columns(frame: Frame) -> list[str]:
     if not isinstance(frame, PandasFrame):
         return []
     return [name for name, dtype in zip(frame.names, frame.native.dtypes, strict=True) if dtype.kind == "M"]
+
+
+def columns_by_kind(frame: Frame) -> dict[str, list[str]]:
+    """For the kinds that new rows may hold in another dtype."""
+    kinds: dict[str, list[str]] = {}
+    for name in [] if isinstance(frame, SqlFrame) else frame.names:
+        if (kind := frame.type(name).kind) in _DTYPES:
+            kinds.setdefault(kind, []).append(name)
+    return kinds
+
+
+def as_trained(frame: Frame, kinds: Mapping[str, Sequence[str]], nullable: Collection[str]) -> Frame:
+    """With the kinds of training, since a function may spell 30 and 30.0 differently, and fails on a bare None.
+
+    With gaps, pandas holds integers only in a dtype that NumPy's functions refuse. Only the `nullable` get that.
+    """
+    if not isinstance(frame, EagerFrame):
+        return frame
+    for kind, names in kinds.items():
+        for name in names:
+            if name not in frame or (arrived := frame.type(name).kind) == kind:
+                continue
+            if arrived not in ("float", "integer", "empty") or (values := _held_as(frame.series(name), kind)) is None:
+                continue
+            if isinstance(frame, PandasFrame) and kind == "integer" and values.has_nulls():
+                frame = frame.with_column(name, values.to_pandas().astype("Int64" if name in nullable else float))
+            else:
+                frame = frame.with_column(name, values)
+    return frame
+
+
+def _held_as(values: pl.Series, kind: str) -> pl.Series | None:
+    """Numbers or gaps in the dtype of a kind. None if that would change a value."""
+    numbers = values.cast(pl.Float64).fill_nan(None)
+    if numbers.is_null().all():
+        return pl.Series(values.name, [None] * len(values), _DTYPES[kind])
+    if kind not in ("float", "integer"):
+        return None
+    held = numbers.cast(_DTYPES[kind], strict=False)
+    return held if held.cast(pl.Float64).equals(numbers) else None
 
 
 def check_library(library: str, frame: Frame) -> None:

@@ -14,12 +14,13 @@ from treefeat.errors import TreefeatError, listing, quote
 from treefeat.frames.casts import Cast
 from treefeat.frames.frame import Frame
 from treefeat.frames.function_trials import check_row_by_row
-from treefeat.frames.functions import check_library, datetime_columns, run_function
+from treefeat.frames.functions import as_trained, check_library, columns_by_kind, datetime_columns, run_function
 
 
 class Piped(TypedDict):
     library: str  # of the frames that the function was written for
     datetimes: NotRequired[list[str]]  # pandas columns that had a `.dt`, which dates from polars must have too
+    kinds: NotRequired[dict[str, list[str]]]  # the columns of each, in training
     aside: NotRequired[list[str]]  # inputs of the recipe that joined the chain only after this step
     optional: NotRequired[bool]  # nothing that it writes is a feature, so rows may lack what it reads
     picks: NotRequired[list[str]]  # the columns that it takes without naming them, as a selector does
@@ -27,7 +28,7 @@ class Piped(TypedDict):
 
 
 def piped_on(frame: Frame, picks: Sequence[str] = ()) -> Piped:
-    learned = Piped(library=frame.library)
+    learned = Piped(library=frame.library, kinds=columns_by_kind(frame))
     if datetimes := datetime_columns(frame):
         learned["datetimes"] = datetimes
     if picks:
@@ -54,8 +55,10 @@ class Pipe(FrameStep[Piped]):
             return self._lacking(learned, frame, f"it picked {listing(map(quote, lacking))} in training")
         if among := set(learned.get("among", ())):
             aside = [name for name in frame.names if name not in among]
+        cast = list(map(str, self.function.dtypes)) if isinstance(self.function, Cast) else []
+        given = as_trained(frame, learned.get("kinds", {}), nullable=cast)
         try:
-            return run_function(self.function, learned["library"], frame, datetimes, aside)
+            return run_function(self.function, learned["library"], given, datetimes, aside)
         except (KeyError, AttributeError, pl.exceptions.ColumnNotFoundError) as error:
             if not _lacks_a_column(error):
                 raise
