@@ -167,9 +167,12 @@ class History:
         """
         rows, steps = np.arange(self.trail.source.height), 0
         for event in self.settled:
-            if isinstance(event, FittedStep) and (steps := steps + 1) - 1 == before:
-                break
-            rows = self.trail.after[event] if isinstance(event, Rows) else rows
+            if isinstance(event, Rows):
+                rows = self.trail.after[event]
+            elif isinstance(event, FittedStep):
+                if steps == before:
+                    break
+                steps += 1
         return self.trail.inputs(rows[np.sort(np.unique(rows, return_index=True)[1])])
 
     def before(self, fitted: FittedStep) -> Frame:

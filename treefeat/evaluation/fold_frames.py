@@ -63,9 +63,8 @@ class FoldFrames:
 
     def parts(self, aside: bool) -> Parts:
         train, seed = self.fold.train, self.rows.experiment.options.seed
-        return Parts(
-            *(set_aside(train, self.rows.splitter.units, seed) if aside else (train, train[:0])), self.fold.test
-        )
+        fitting, held = set_aside(train, self.rows.splitter.units, seed) if aside else (train, train[:0])
+        return Parts(fitting, held, self.fold.test)
 
     def source(self, *parts: Indices) -> EagerFrame:
         return self.rows.experiment.source.rows(self.rows.positions[np.concatenate(parts)])

@@ -69,7 +69,8 @@ def refit_step(
             return [*refitted, template], Replay([template])(frame)
         add(step)
     except Exception as error:
-        if not _has_substitutes(step, earlier) or not isinstance(error, TreefeatError) | isinstance(step, Pipe):
+        refused = isinstance(error, TreefeatError) or isinstance(step, Pipe)
+        if not (refused and _has_substitutes(step, earlier)):
             raise
         # Its settings suit only the column that it was written for, so this fold goes without what it makes.
         add(Drop(columns=tuple(name for name in template.removed if name in frame)))
@@ -85,12 +86,14 @@ def _roles(step: Step) -> list[str]:
 
 def _lacking(step: Step, earlier: Sequence[FittedStep], frame: Frame) -> dict[str, ColumnType]:
     """The levels and found features that the step reads, and that this fold did not give."""
+    if isinstance(step, Reorder):
+        return {}
     made: dict[str, ColumnType] = {}
     for fitted in flatten(earlier):
         for name in fitted.removed:
             made.pop(name, None)
         made |= {name: output.type for name, output in fitted.outputs.items()}
-    read = made if isinstance(step, Pipe) else () if isinstance(step, Reorder) else step.named()
+    read = made if isinstance(step, Pipe) else step.named()
     return {name: made[name] for name in read if name in made and name not in frame}
 
 

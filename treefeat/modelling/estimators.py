@@ -28,7 +28,8 @@ def stops_early(model: Any) -> bool:
     """Whether it must be given rows to stop on."""
     last = last_step(model)
     params = last.get_params() if hasattr(last, "get_params") else {}
-    return any(params.get(name) for name in _PATIENCE + _LIGHTGBM_PATIENCE * comes_from(last, "lightgbm"))
+    names = _PATIENCE + _LIGHTGBM_PATIENCE if comes_from(last, "lightgbm") else _PATIENCE
+    return any(params.get(name) for name in names)
 
 
 def shares_cores(model: Any) -> bool:

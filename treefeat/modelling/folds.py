@@ -74,7 +74,8 @@ class Splitter:
             )
         if self.clock:
             return self._forward(self.clock, count, seed, start)
-        kind = GroupKFold if self.groups else KFold if classes is None else StratifiedKFold
+        shuffled = KFold if classes is None else StratifiedKFold
+        kind = GroupKFold if self.groups else shuffled
         dealt = np.zeros(self.rows, np.intp)
         pairs = kind(count, shuffle=True, random_state=seed).split(dealt, classes, self.groups and self.groups.codes)
         for number, (_, test) in enumerate(list(pairs)):
