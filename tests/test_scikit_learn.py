@@ -84,3 +84,14 @@ def test_a_column_equal_to_y_is_no_predictor(kind):
     frame = as_kind(kind, {"a": [1.0, 2, 3, None] * 30, "b": y * 2, "answer": y.astype(int)})
     assert Recipe().fill_na("a", method="model").fit(frame, y).needs == ["a", "b"]
     assert Recipe().leaves(model="tree").fit(frame[["answer", "b"]], y).needs == ["b"]
+
+
+def test_weights_reach_a_recipe_by_metadata_routing():
+    rows, y, weights = pd.DataFrame({"k": list("aabb") * 5}), np.arange(20.0), np.arange(1.0, 21)
+    recipe = Recipe().target_encode("k", drop=True)
+    expected = sklearn.clone(recipe).fit(rows, y, sample_weight=weights).transform(rows)
+    with sklearn.config_context(enable_metadata_routing=True):
+        steps = recipe.set_fit_request(sample_weight=True), Ridge().set_fit_request(sample_weight=False)
+        routed = sklearn.clone(make_pipeline(*steps)).fit(rows, y, sample_weight=weights)
+    assert routed[0].transform(rows).equals(expected)
+    assert not expected.equals(sklearn.clone(recipe).fit(rows, y).transform(rows))

@@ -45,6 +45,7 @@ class UntilFitted:
 class Transformer:
     _fitted: Fitted | None = None
     _container: Container | None = None
+    _weights_request: bool | str | None = None
 
     def __init__(self, steps: Sequence[Step] = ()) -> None:
         self.steps = steps
@@ -114,6 +115,25 @@ class Transformer:
             self._container = checked("transform", transform, Container | None) or self._container
         return self
 
+    def set_fit_request(self, *, sample_weight: bool | str | None) -> Self:
+        """Say whether scikit-learn's metadata routing is to pass weights to `fit`.
+
+        Parameters
+        ----------
+        sample_weight : bool, str or None
+            Whether to take them, or the name under which they are passed. With None, passing them is an error.
+        """
+        self._weights_request = sample_weight
+        return self
+
+    def get_metadata_routing(self) -> Any:
+        """What `set_fit_request` has said, as scikit-learn asks for it."""
+        from sklearn.utils.metadata_routing import MetadataRequest
+
+        request = MetadataRequest(owner=type(self).__name__)
+        request.fit.add_request(param="sample_weight", alias=self._weights_request)
+        return request
+
     def _wanted_library(self) -> str:
         sklearn = sys.modules.get("sklearn")  # whoever has configured it has imported it
         return self._container or (sklearn.get_config()["transform_output"] if sklearn else "default")
@@ -141,7 +161,7 @@ class Transformer:
         return len(self.feature_names_in_)
 
     def __sklearn_clone__(self) -> Self:
-        clone = type(self)(self.steps)
+        clone = type(self)(self.steps).set_fit_request(sample_weight=self._weights_request)
         return clone.set_output(transform=self._container) if self._container else clone
 
     def __sklearn_is_fitted__(self) -> bool:
