@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
-from typing import TypedDict
+from dataclasses import replace
+from typing import Self, TypedDict
 
 from treefeat.core.roles import Roles
 from treefeat.core.settings import Name
@@ -30,6 +31,11 @@ class Rename(FrameStep[Renamed]):
 
     def named(self) -> tuple[str, ...]:
         return tuple(self.names)
+
+    def resolved(self, frame: Frame, reserved: set[str]) -> Self:
+        """In a Pipeline, the target is not in the frame."""
+        names = {old: new for old, new in self.names.items() if old in frame or old not in reserved}
+        return self if len(names) == len(self.names) else replace(self, names=names)
 
     def declares(self, roles: Roles) -> Roles:
         return roles.renamed(dict(self.names))

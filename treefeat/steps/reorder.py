@@ -3,14 +3,20 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from typing import Self
 
 from treefeat.core.data import Offer
 from treefeat.core.settings import Nothing
 from treefeat.core.step import Description, FittedStep, Step
+from treefeat.frames.frame import Frame
+from treefeat.steps.drop import without_absent
 
 
 class Reorder(Step[Nothing]):
     verb = "reorder"
+
+    def resolved(self, frame: Frame, reserved: set[str]) -> Self:
+        return without_absent(super().resolved(frame, reserved), frame, reserved)
 
     def choose(self, offer: Offer) -> list[str]:
         return []

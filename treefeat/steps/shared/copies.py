@@ -11,8 +11,9 @@ from treefeat.frames.types import INTEGER
 
 _STEPS = 2.0**28  # that the target's range is cut into
 _SCATTER = 3**18  # so that a step of the target never equals a likely difference between two keys
-# Leaving out the rows that share a row's target by chance tells of that target, in proportion to how often they do.
-_MOST_CHANCE = 0.005
+# Leaving out the rows that share a row's target by chance tells of that target, the more the commoner it is, as
+# a cap or a zero may be.
+_MOST_SHARE = 0.02
 
 
 def copy_key(key: Expr, sample: Sample, read: Read) -> Expr:
@@ -28,7 +29,7 @@ def copy_key(key: Expr, sample: Sample, read: Read) -> Expr:
     if not 0 < span < np.inf:
         return key
     _, counts = np.unique(np.floor((y - least) / span * _STEPS), return_counts=True)
-    if counts @ (counts - 1) > _MOST_CHANCE * len(y) * (len(y) - 1):
+    if counts.max() - 1 > _MOST_SHARE * len(y):
         return key
     column = read(target.name)
     steps = (((target.encode(column) - least) / span).clip(0.0, 1.0) * _STEPS).floor()
