@@ -95,3 +95,19 @@ def test_weights_reach_a_recipe_by_metadata_routing():
         routed = sklearn.clone(make_pipeline(*steps)).fit(rows, y, sample_weight=weights)
     assert routed[0].transform(rows).equals(expected)
     assert not expected.equals(sklearn.clone(recipe).fit(rows, y).transform(rows))
+
+
+@pytest.mark.parametrize(
+    "call",
+    [
+        lambda f: f.drop(columns="Y"),
+        lambda f: f[["A", "Y", *f.columns[2:]]],
+        lambda f: f.rename(columns=str.lower).tf.leaves(target="y"),
+    ],
+)
+def test_a_chain_that_moved_its_target_is_refitted_with_the_target_beside_it(call):
+    rng = np.random.default_rng(0)
+    rows = pd.DataFrame({"Y": rng.normal(size=60), "A": rng.normal(size=60), "K": rng.choice(["u", "v"], 60)})
+    chain = call(rows.tf.target_encode("K", target="Y", drop=True))
+    made = Recipe(chain.tf.recipe().steps).fit_transform(rows.drop(columns="Y"), rows["Y"])
+    assert list(made) == [name for name in chain if name.lower() != "y"]

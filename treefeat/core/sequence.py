@@ -30,9 +30,7 @@ class Fitted:
             renames = each.step.renames()
             kept = {renames.get(name, name) for name in kept} if renames else kept - each.outputs.keys()
         passing = dtypes_of(result, [name for name in result.names if name in kept])
-        if any(
-            each.step.predicts for each in steps
-        ):  # no later model needs levels, which may cost a lazy pass
+        if any(each.step.predicts for each in steps):  # no later model needs levels, which may cost a lazy pass
             passing = {name: dtype for name, dtype in passing.items() if dtype.levels is None}
         return cls(tuple(steps), tuple(source.names), tuple(result.names), result.library, passing)
 

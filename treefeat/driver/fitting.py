@@ -20,6 +20,7 @@ from treefeat.driver.tables import check_one_table_a_name, past_after, with_held
 from treefeat.errors import blame, no_column, warn
 from treefeat.frames.frame import EagerFrame, Frame
 from treefeat.frames.functions import refuse_inside_function
+from treefeat.frames.selectors import has_selection
 
 
 def fit_step(
@@ -55,7 +56,7 @@ def _settled(asked: Step, frame: Frame, roles: Roles, context: Context) -> Step:
     told = asked.given(roles)
     own = {name for role in COLUMN_ROLES if isinstance(name := getattr(told, role, None), str)}
     step = told.resolved(frame, {*roles.named, *own, *context.hidden, *context.targets})
-    if told.columns and not step.columns and not context.quiet:
+    if told.columns and has_selection(told.columns) and not step.columns and not context.quiet:
         warn(f"{step.verb}: {told.columns[0]} picks no column. A selector passes over the columns that have a role.")
     return step
 
