@@ -1,6 +1,7 @@
 """Native calls do not get the target past `evaluate`."""
 
 import numpy as np
+import pandas as pd
 import polars as pl
 import pytest
 from sklearn.linear_model import LogisticRegression, Ridge
@@ -207,3 +208,10 @@ def test_a_lag_of_the_target_is_no_leak_and_its_gaps_may_be_dropped(kind):
         features, lambda f: f.assign(z=lambda g: g.iloc[:, 2] * 2), lambda f: f.with_columns(z=pl.nth(2) * 2)
     )
     assert score(features.tf.evaluate(model=Ridge(), scoring="rmse", cv=2)) < 1.5
+
+
+def test_a_ready_lag_of_a_running_total_is_no_leak():
+    total = pd.Series(np.random.default_rng(0).gamma(2.0, size=200).cumsum())
+    frame = pd.DataFrame({"x": np.arange(200) % 7, "y": total}).tf.roles(target="y")
+    frame["before"] = total.shift()
+    assert score(frame.tf.evaluate(cv=2), "raw", "r2") > 0.9

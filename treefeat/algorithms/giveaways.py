@@ -39,6 +39,8 @@ def origin(x: Floats, y: Floats, others: Sequence[Floats]) -> Literal["row", "gr
         return "row"
     rows = np.sort(np.random.default_rng(0).permutation(known)[:_MOST_ROWS])
     ours, target, rest = x[rows], y[rows], [z[rows] for z in others]
+    if not is_copy and any(np.array_equal(ours, lag) for lag in _lags(y, rows)):  # a running total's rises with it
+        return None
     with np.errstate(all="ignore"):
         if any(_follows(ours, z) for z in rest):  # it tells nothing that this column did not
             return None
