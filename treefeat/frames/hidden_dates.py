@@ -15,17 +15,19 @@ _SPELLINGS = {
     r"\d\d?[-/.]\d\d?[-/.]\d{4}": ("%d %m %Y", "%m %d %Y"),
     r"\d\d?/\d\d?/\d\d": ("%d %m %y", "%m %d %y"),  # with other marks, these are as often versions or codes
     r"\d{4}[-/.]\d\d?[-/.]\d\d?": ("%Y %m %d",),
-    r"\d\d?[- ][A-Za-z]{3,9}[- ]\d{4}": ("%d %B %Y",),
+    r"\d\d?[- ][A-Za-z]{3,9}[- ]\d{4}": ("%d %b %Y",),
     r"\d\d?-[A-Za-z]{3}-\d\d": ("%d %b %y",),
-    r"[A-Za-z]{3,9} \d\d?,? \d{4}": ("%B %d %Y",),
+    r"[A-Za-z]{3,9} \d\d?,? \d{4}": ("%b %d %Y",),
     r"(?:19|20)\d\d[-/]\d\d": ("%Y %m",),
     r"(?:19|20)\d{6}": ("%Y%m%d",),
-    r"(?:19|20)\d\d[- ][A-Za-z]{3,9}": ("%Y %B", "%Y %b"),
-    r"[A-Za-z]{3,9}[- ](?:19|20)\d\d": ("%B %Y", "%b %Y"),
+    r"(?:19|20)\d\d[- ][A-Za-z]{3,9}": ("%Y %b",),
+    r"[A-Za-z]{3,9}[- ](?:19|20)\d\d": ("%b %Y",),
     r"(?:19|20)\d\d[- ]?Q[1-4]": ("%Y %m",),
     r"Q[1-4][- ](?:19|20)\d\d": ("%m %Y",),
 }
 _QUARTERS = {"Q1": " 01", "Q2": " 04", "Q3": " 07", "Q4": " 10"}
+# Names are cut to three letters, since polars 1.37 panics where "%B" meets a short one.
+_LONG_MONTH = r"(?i)([a-z]{3})(?:uary|ruary|ch|il|e|y|ust|t|tember|ober|ember)\b"
 _TIME_OF_DAY = r"(?:[T ]\d\d?:\d\d.*)?"
 
 
@@ -56,7 +58,7 @@ def written_days(text: pl.Series) -> pl.Series | None:
         if re.fullmatch(spelling + _TIME_OF_DAY, first):
             cells = text.cast(pl.String).str.strip_chars().replace("", None)
             fields = cells.str.extract(f"^({spelling}){_TIME_OF_DAY}$").str.replace_many(_QUARTERS)
-            fields = fields.str.replace_all("[-/., ]+", " ").str.strip_chars()
+            fields = fields.str.replace_all("[-/., ]+", " ").str.strip_chars().str.replace(_LONG_MONTH, "$1")
             readings = [fields.str.to_date(format, strict=False) for format in formats]
             return min((r for r in readings if r.null_count() == cells.null_count()), key=_unevenness, default=None)
     return None
