@@ -68,11 +68,12 @@ def report_roles(steps: Sequence[FittedStep], said: Roles) -> Roles:
             raise TreefeatError(f"no target is named. Pass the column to predict, or name it once with roles.{hint}")
         roles = replace(roles, target=known[0])
     target = roles.target
+    assert target is not None
     for step in (each.step for each in reversed(steps)):
         if step.target == target:
             of_folds = ("time", "groups", "gap") if isinstance(step, Search) else ()  # it held rows out by them
             told = {role: getattr(step, role, None) for role in ("task", "positive", "weight", "exposure", *of_folds)}
             changes: dict[str, Any] = {role: value for role, value in told.items() if getattr(roles, role) is None}
             roles = replace(roles, **changes)
-        target = next((old for old, new in step.renames().items() if new == target), target)
+        target = step.former_name(target)
     return roles

@@ -189,6 +189,10 @@ class Step(Settings, Generic[L]):
         """The columns that keep their values under another name: the new name by the old."""
         return {}
 
+    def former_name(self, name: str) -> str:
+        """What a column was called before this step."""
+        return next((old for old, new in self.renames().items() if new == name), name)
+
     def arranged(self, names: list[str]) -> list[str]:
         """The columns after this step, in their order."""
         return names
@@ -336,6 +340,11 @@ class FittedStep(Generic[L]):
     def template(self) -> Step[L]:
         """The step as it was asked for, to be fitted again on other rows."""
         return self.asked or self.step
+
+    @property
+    def is_out_of_fold(self) -> bool:
+        """Whether the training rows got other values from the target than replay would give them."""
+        return self.target is not None and type(self.step).training_features is not Step.training_features
 
     @cached_property
     def bears_on_roles(self) -> bool:

@@ -23,8 +23,7 @@ def names_through(steps: Sequence[FittedStep], name: str) -> list[str]:
 def original_name(steps: Sequence[FittedStep], name: str) -> str:
     """What a column was called before the steps."""
     for fitted in reversed(steps):
-        if renames := fitted.step.renames():
-            name = next((old for old, new in renames.items() if new == name), name)
+        name = fitted.step.former_name(name)
     return name
 
 

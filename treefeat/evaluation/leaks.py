@@ -16,7 +16,7 @@ from treefeat.chain.history import History
 from treefeat.core.data import Context
 from treefeat.core.names import is_marked
 from treefeat.core.sequence import flatten
-from treefeat.core.step import FittedStep, Step, TableStep
+from treefeat.core.step import FittedStep, TableStep
 from treefeat.driver.fitting import fit_step
 from treefeat.driver.lineage import FUNCTION, Lineage, names_through
 from treefeat.driver.replay import Replay
@@ -113,7 +113,7 @@ class _Walk:
             if _is_opaque(fitted):
                 self._find_statistics(after, changed or fitted.outputs)
             self._note(after, {*fitted.outputs, *changed} - {self.lineage.target})
-            if self.left and fitted.target and type(fitted.step).training_features is not Step.training_features:
+            if self.left and fitted.is_out_of_fold:
                 context = Context(self.hidden, target=fitted.target, quiet=True)  # the user saw out-of-fold values
                 self._note(fit_step(fitted.step, before, self.done, context)[1].collect(), fitted.outputs)
         if fitted.target or self.lineage.tainted:

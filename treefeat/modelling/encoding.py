@@ -21,15 +21,19 @@ _FEW_LEVELS = 32  # so few are no ids, however rare some are
 _PROBE_ROWS = 10_000
 
 
-def learn_encoding(sample: Sample, names: Sequence[str], *, recurring: bool = False) -> Encoding:
-    """With `recurring`, rare levels count as missing, so that a model spends no splits on memorizing ids."""
+def learn_encoding(sample: Sample, names: Sequence[str], *, recurring: bool = False, few: int = 0) -> Encoding:
+    """With `recurring`, rare levels count as missing, so that a model spends no splits on memorizing ids.
+
+    A column of at most `few` levels keeps them all.
+    """
     data = sample.data
     texts = [name for name in names if data.types[name].kind in TEXTS]
     encoding: Encoding = {name: {"offset": 0.0} for name in names if _fits_float32(data.types[name])}
     numbers = [name for name in names if name not in encoding and data.types[name].kind not in TEXTS]
     for name, (values, counts, _) in data.levels(texts).items():
         kept = np.sort(np.argsort(np.negative(counts), kind="stable")[:MOST_LEVELS])
-        encoding[name] = {"levels": [values[at] for at in kept if not recurring or counts[at] >= _FEWEST_LEVEL_ROWS]}
+        least = _FEWEST_LEVEL_ROWS if recurring and len(values) > few else 0
+        encoding[name] = {"levels": [values[at] for at in kept if counts[at] >= least]}
     for name, x in zip(numbers, sample.arrays([data.column(name).number for name in numbers]), strict=True):
         encoding[name] = {"offset": float32_offset(x)}
     return {name: encoding[name] for name in names}
@@ -37,9 +41,7 @@ def learn_encoding(sample: Sample, names: Sequence[str], *, recurring: bool = Fa
 
 def encoding_without_ids(sample: Sample, names: Sequence[str]) -> Encoding:
     """For the library's own model. One text id among a few hundred rows would leave it no better than the mean."""
-    encoding = learn_encoding(sample, names)
-    many = [name for name, how in encoding.items() if len(how.get("levels", ())) > _FEW_LEVELS]
-    return encoding | learn_encoding(sample, many, recurring=True)
+    return learn_encoding(sample, names, recurring=True, few=_FEW_LEVELS)
 
 
 def _fits_float32(type: ColumnType) -> bool:

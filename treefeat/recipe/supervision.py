@@ -56,7 +56,7 @@ def fit_beside(
 def _first_name(steps: Sequence[Step], name: str) -> str:
     """What a column was called before the steps renamed it."""
     for step in reversed(steps):
-        name = next((old for old, new in step.renames().items() if new == name), name)
+        name = step.former_name(name)
     return name
 
 

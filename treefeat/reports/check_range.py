@@ -18,7 +18,7 @@ from treefeat.core.data import Data, Offer, Sample
 from treefeat.core.progress import progress
 from treefeat.core.sequence import flatten, roles_after
 from treefeat.core.settings import Seed, at_least, checked
-from treefeat.core.step import FittedStep, Step
+from treefeat.core.step import FittedStep
 from treefeat.driver.columns import needed_columns
 from treefeat.driver.lineage import names_through
 from treefeat.driver.replay import Replay
@@ -75,7 +75,7 @@ def check_range(
     compared = compare(frame, applied, frame.names)
     # Out of fold, a common level has a value for each fold, and in replay just one. In replay, a rare level has seen
     # its own training rows. So either may differ from new rows that are no different, and the nearer one counts.
-    if any(each.target and type(each.step).training_features is not Step.training_features for each in flatten(steps)):
+    if any(each.is_out_of_fold for each in flatten(steps)):
         replayed = Replay(steps[-1:])(history.before(steps[-1]))
         for name, other in compare(replayed, applied, [n for n in compared if n in made and n in replayed]).items():
             compared[name] = min(compared[name], other, key=lambda each: each.psi)
