@@ -11,6 +11,7 @@ Floats = NDArray[np.float64]
 Indices = NDArray[np.intp]  # positions of rows, or codes of levels
 Matrix = NDArray[np.float32]  # as tree models take it
 
+FLOAT32_MAX = float(np.finfo(np.float32).max)
 LARGEST = 1e30  # models refuse infinity, and scikit-learn sums float32 to look for it
 
 

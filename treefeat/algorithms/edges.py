@@ -8,10 +8,9 @@ from decimal import Decimal
 
 import numpy as np
 
-from treefeat.algorithms.arrays import Floats
+from treefeat.algorithms.arrays import FLOAT32_MAX, Floats
 
 _SHORT_DIGITS = 4
-_LARGEST_32 = float(np.finfo(np.float32).max)
 
 
 def uniform_edges(low: float, high: float, bins: int) -> list[float]:
@@ -68,7 +67,7 @@ def short_edge(edge: float, lower: float, upper: float, bits: int = 64, reach: f
 
     def parts(candidate: float) -> bool:
         inside = lower < candidate <= upper and abs(candidate - edge) <= reach
-        return inside and (bits != 32 or abs(candidate) > _LARGEST_32 or lower < float(np.float32(candidate)))
+        return inside and (bits != 32 or abs(candidate) > FLOAT32_MAX or lower < float(np.float32(candidate)))
 
     plain = edge if abs(edge) < 1e15 and (2 * edge).is_integer() else float(f"{edge:.{_SHORT_DIGITS}g}")
     if math.isclose(plain, edge, rel_tol=2.0 ** (-22 if bits == 32 else -48)) and parts(plain):

@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from treefeat.algorithms.arrays import FLOAT32_MAX
 from treefeat.errors import quote
 from treefeat.frames.levels import INTERVALS, positions_by_number, positions_by_other_text
 from treefeat.frames.plan import Expr, Plan
@@ -30,7 +31,6 @@ from treefeat.frames.types import (
 from treefeat.frames.values import DAY, as_numbers, fixed_offset
 
 TAG_BREAK = "\x1f"  # ASCII's unit separator
-FLOAT32_MAX = float(np.finfo(np.float32).max)
 
 
 def _is_single(type: ColumnType) -> bool:

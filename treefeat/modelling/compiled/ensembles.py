@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from treefeat.algorithms.arrays import Floats
+from treefeat.algorithms.arrays import FLOAT32_MAX, Floats
 from treefeat.errors import TreefeatError
 from treefeat.frames.trees.tree import Tree
 from treefeat.modelling.compiled.catalog import family_of
@@ -18,7 +18,6 @@ from treefeat.modelling.compiled.links import Link
 Split = tuple[int, Any, bool, Any, Any]  # as in a `Tree`, but with the library's own nodes as children
 
 _MOST_DEPTH = 200  # JSON and the compiler recurse, within Python's limit
-_FLOAT32_MAX = float(np.finfo(np.float32).max)
 _BEYOND_INPUTS = 1e308  # stands for an infinite threshold, which parts the missing values from all others
 
 _XGBOOST_LINKS: dict[str, Link] = {
@@ -186,7 +185,7 @@ def _read_forest(model: Any) -> Ensemble:
 def _sklearn_tree(tree: Any) -> tuple[Tree, list[int]]:
     """From the `tree_` of an estimator."""
     # It holds inputs in float32 and goes left at or below a float64, so the first float32 above that goes right.
-    thresholds = np.minimum(tree.threshold, _FLOAT32_MAX / 2)
+    thresholds = np.minimum(tree.threshold, FLOAT32_MAX / 2)
     rounded = thresholds.astype(np.float32)
     tests = np.where(rounded > thresholds, rounded, np.nextafter(rounded, np.float32(np.inf)))
     columns = tree.feature, tests, tree.missing_go_to_left == 0, tree.children_left, tree.children_right

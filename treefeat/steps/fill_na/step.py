@@ -7,12 +7,13 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import Any, Literal, NotRequired, TypedDict
 
+from treefeat.algorithms.arrays import FLOAT32_MAX
 from treefeat.core.data import Data, Offer
 from treefeat.core.names import safe
 from treefeat.core.settings import Names, Whole
 from treefeat.core.step import Description, Feature, FittedStep, Read, Step
 from treefeat.errors import TreefeatError, listing, no_column, quote
-from treefeat.frames.column import FLOAT32_MAX, Column
+from treefeat.frames.column import Column
 from treefeat.frames.plan import Expr
 from treefeat.frames.types import FLOAT, INDICATOR, TEXT, TEXTS, TIMES, USABLE, ColumnType, integers_to
 from treefeat.frames.values import DAY, label, to_plan_value
